@@ -1,0 +1,5 @@
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area ${areas})
+  cmake_path(GET area PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <kiln/export.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+enum class Backend { Hip, Cuda, Host };
+
+/// "hip", "cuda" or "host".
+KILN_EXPORT std::string_view ToString(Backend backend);
+
+/// How a Handle finds its device, compilers and caches. A plain value.
+///
+/// A field left unset comes from the environment variable beside it, read when the Handle is made.
+/// docs/settings.md has the defaults.
+struct Settings {
+  /// `KILN_BACKEND`
+  std::optional<Backend> backend;
+  /// `KILN_CACHE_DIR`. An empty path (`off` in the variable) keeps nothing on disk.
+  std::optional<std::filesystem::path> cache_dir;
+  /// `KILN_CACHE_MAX_SIZE`
+  std::optional<std::uint64_t> cache_max_bytes;
+  /// `KILN_PACKS`: pack files, or folders of them.
+  std::optional<std::vector<std::filesystem::path>> packs;
+  /// `KILN_REMOTE_CACHE`: a `redis://` URL. An empty string means none.
+  std::optional<std::string> remote_cache;
+  /// `KILN_COMPILE_JOBS`: the most worker processes. Zero compiles in this process.
+  std::optional<unsigned> compile_jobs;
+  /// `KILN_COMPILE_TIMEOUT`, in seconds.
+  std::optional<std::chrono::seconds> compile_timeout;
+  /// `KILN_HIPRTC_LIBRARY`
+  std::optional<std::filesystem::path> hiprtc_library;
+  /// `KILN_NVRTC_LIBRARY`
+  std::optional<std::filesystem::path> nvrtc_library;
+  /// `KILN_HOST_COMPILER`
+  std::optional<std::filesystem::path> host_compiler;
+  /// `KILN_WORKER_DIR`: the folder that holds kiln's worker programs.
+  std::optional<std::filesystem::path> worker_dir;
+};
+
+}  // namespace kiln

@@ -1,0 +1,58 @@
+// The running work-item, as a host kernel sees it. A group runs on one thread, and its work-items
+// take turns there, so thread-local storage is the group's shared memory.
+#pragma once
+
+#include <kiln/host_abi.h>
+
+// The front end finds kernels, and `extern __shared__` arrays, in the symbol table by these marks.
+#define __global__ __attribute__((visibility("protected"), used))
+#define __shared__ thread_local
+
+struct uint3 {
+  unsigned x, y, z;
+};
+
+struct dim3 {
+  unsigned x, y, z;
+  constexpr dim3(unsigned nx = 1, unsigned ny = 1, unsigned nz = 1) : x(nx), y(ny), z(nz) {}
+  constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
+  constexpr operator uint3() const { return {x, y, z}; }
+};
+
+static thread_local uint3 threadIdx, blockIdx;
+static thread_local dim3 blockDim, gridDim;
+constexpr int warpSize = kiln_host::kWaveSize;
+
+namespace kiln_host {
+
+static thread_local WorkItem* current_item;
+
+inline void Resume(WorkItem* item) {
+  current_item = item;
+  threadIdx = {item->thread_index.x, item->thread_index.y, item->thread_index.z};
+}
+
+inline void Start(WorkItem* item) {
+  Resume(item);
+  blockIdx = {item->group_index.x, item->group_index.y, item->group_index.z};
+  blockDim = {item->group_size.x, item->group_size.y, item->group_size.z};
+  gridDim = {item->group_count.x, item->group_count.y, item->group_count.z};
+}
+
+inline unsigned Lane() { return current_item->lane; }
+
+inline BarrierResult Barrier(bool predicate) {
+  WorkItem* const item = current_item;
+  const BarrierResult result = item->barrier(item, predicate);
+  Resume(item);
+  return result;
+}
+
+inline const WaveResult& Exchange(unsigned long long value, unsigned mask, int site) {
+  WorkItem* const item = current_item;
+  const WaveResult* const result = item->exchange(item, value, mask, site);
+  Resume(item);
+  return *result;
+}
+
+}  // namespace kiln_host

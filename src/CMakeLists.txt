@@ -1,0 +1,5 @@
+foreach(layer support target store compiler device runtime worker cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()

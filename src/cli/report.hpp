@@ -1,0 +1,19 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <string>
+
+namespace kiln::cli {
+
+/// What a command has to say, in both forms; main prints the one that was asked for.
+///
+/// A command that cannot finish throws Error: InvalidArgument and NotFound exit with status 2, and
+/// the rest with 1.
+struct Report {
+  std::string text;
+  nlohmann::ordered_json json;
+  bool failed = false;  ///< The command ran to its end but found a fault: exit status 1.
+};
+
+}  // namespace kiln::cli

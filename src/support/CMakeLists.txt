@@ -1,0 +1,3 @@
+kiln_add_layer(support LIBRARIES fmt::fmt OpenSSL::Crypto Boost::headers Threads::Threads
+                                 ${CMAKE_DL_LIBS})
+target_compile_definitions(kiln_support PUBLIC KILN_VERSION="${PROJECT_VERSION}")

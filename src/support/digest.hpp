@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace kiln {
+
+/// A SHA-256 value.
+struct Digest {
+  std::array<std::uint8_t, 32> bytes{};
+
+  static Digest Of(std::string_view data);
+
+  std::string Hex() const;
+  std::string_view View() const { return {reinterpret_cast<const char*>(&bytes), bytes.size()}; }
+
+  auto operator<=>(const Digest&) const = default;
+};
+
+/// Digests a list of labelled fields, so that no two different lists give the same text.
+class KeyBuilder {
+ public:
+  KeyBuilder& Add(std::string_view label, std::string_view value);
+
+  /// What is digested, one field a line: for logs.
+  const std::string& Text() const { return text_; }
+  Digest Finish() const { return Digest::Of(text_); }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace kiln

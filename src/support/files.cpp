@@ -1,0 +1,111 @@
+#include "support/files.hpp"
+
+#include "support/fail.hpp"
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <random>
+
+namespace kiln {
+namespace {
+
+[[noreturn]] void FailWithErrno(std::string_view action, const fs::path& path) {
+  const int error = errno;
+  const Status status = error == ENOENT   ? Status::NotFound
+                        : error == EISDIR ? Status::InvalidArgument
+                                          : Status::IoFailed;
+  Fail(status, "cannot {} {}: {}", action, path.string(), ErrnoText(error));
+}
+
+}  // namespace
+
+FileDescriptor::~FileDescriptor() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::string ReadAll(int descriptor, const fs::path& path, std::size_t max_bytes) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) FailWithErrno("read", path);
+  // Pipes and /proc files report no size, so the size is only a first guess.
+  auto expected = static_cast<std::size_t>(status.st_size);
+  std::string bytes;
+  std::size_t filled = 0;
+  while (std::max(expected, filled) <= max_bytes) {
+    if (filled == bytes.size()) bytes.resize(std::max(expected + 1, 2 * filled + 256));
+    const auto count = TEMP_FAILURE_RETRY(read(descriptor, &bytes[filled], bytes.size() - filled));
+    if (count < 0) FailWithErrno("read", path);
+    if (count == 0) {
+      bytes.resize(filled);
+      return bytes;
+    }
+    filled += count;
+  }
+  Fail(Status::InvalidArgument, "{} is larger than the limit of {} bytes", path.string(),
+       max_bytes);
+}
+
+std::string ReadFile(const fs::path& path, std::size_t max_bytes) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) FailWithErrno("read", path);
+  return ReadAll(file.get(), path, max_bytes);
+}
+
+void WriteAll(int descriptor, const fs::path& path, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
+    if (count < 0) FailWithErrno("write", path);
+    bytes.remove_prefix(count);
+  }
+}
+
+void WriteFile(const fs::path& path, std::string_view bytes) {
+  std::error_code reported_by_open;
+  fs::create_directories(path.parent_path(), reported_by_open);
+  const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file) FailWithErrno("write", path);
+  WriteAll(file.get(), path, bytes);
+}
+
+void ReplaceFile(const fs::path& path, std::string_view bytes) {
+  std::error_code ignored;
+  const auto existing = fs::symlink_status(path, ignored);
+  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
+    WriteFile(path, bytes);  // Renaming would replace /dev/stdout or a link itself.
+    return;
+  }
+  const fs::path aside = fmt::format("{}.{:08x}.tmp", path.string(), std::random_device()());
+  const FileDescriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) FailWithErrno("write", path);
+  try {
+    WriteAll(file.get(), path, bytes);
+    if (fsync(file.get()) != 0 || rename(aside.c_str(), path.c_str()) != 0) {
+      FailWithErrno("write", path);
+    }
+  } catch (const Error&) {
+    unlink(aside.c_str());
+    throw;
+  }
+}
+
+TemporaryDirectory::TemporaryDirectory() {
+  const fs::path parent = GetEnvironment("TMPDIR").value_or("/tmp");
+  std::string name = parent / "kiln-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    Fail(Status::IoFailed, "cannot make a folder in {}: {}; set TMPDIR to a writable folder",
+         parent.string(), ErrnoText(errno));
+  }
+  path_ = fs::canonical(name);
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace kiln

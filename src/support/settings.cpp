@@ -1,0 +1,71 @@
+#include "support/settings.hpp"
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace kiln {
+namespace {
+
+template <typename T, typename Parse>
+void Fill(std::optional<T>& field, const char* variable, std::string_view expected, Parse parse) {
+  const auto text = GetEnvironment(variable);
+  if (field || !text) return;
+  field = parse(*text);
+  if (!field) Fail(Status::InvalidArgument, "{} is '{}'; expected {}", variable, *text, expected);
+}
+
+template <typename T>
+void FillVerbatim(std::optional<T>& field, const char* variable) {
+  if (!field) field = GetEnvironment(variable);
+}
+
+std::optional<Backend> ParseBackend(std::string_view text) {
+  for (const Backend backend : {Backend::Hip, Backend::Cuda, Backend::Host}) {
+    if (ToLower(Trim(text)) == ToString(backend)) return backend;
+  }
+  return std::nullopt;
+}
+
+fs::path ParseCacheDir(std::string_view text) { return ToLower(text) == "off" ? "" : text; }
+
+std::vector<fs::path> ParsePathList(std::string_view text) {
+  std::vector<fs::path> paths;
+  for (const auto piece : Split(text, ':')) {
+    if (!piece.empty()) paths.emplace_back(piece);
+  }
+  return paths;
+}
+
+std::optional<unsigned> ParseCount(std::string_view text) {
+  return ParseNumber<unsigned>(Trim(text));
+}
+
+std::optional<std::chrono::seconds> ParseSeconds(std::string_view text) {
+  const unsigned count = ParseCount(text).value_or(0);
+  return count > 0 ? std::optional(std::chrono::seconds(count)) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view ToString(Backend backend) {
+  return backend == Backend::Hip ? "hip" : backend == Backend::Cuda ? "cuda" : "host";
+}
+
+Settings WithEnvironment(Settings settings) {
+  Fill(settings.backend, "KILN_BACKEND", "hip, cuda or host", ParseBackend);
+  Fill(settings.cache_dir, "KILN_CACHE_DIR", "a folder, or off", ParseCacheDir);
+  Fill(settings.cache_max_bytes, "KILN_CACHE_MAX_SIZE", "a size such as 500M", ParseByteSize);
+  Fill(settings.packs, "KILN_PACKS", "paths between colons", ParsePathList);
+  Fill(settings.compile_jobs, "KILN_COMPILE_JOBS", "a whole number", ParseCount);
+  Fill(settings.compile_timeout, "KILN_COMPILE_TIMEOUT", "whole seconds, at least 1", ParseSeconds);
+  FillVerbatim(settings.remote_cache, "KILN_REMOTE_CACHE");
+  FillVerbatim(settings.hiprtc_library, "KILN_HIPRTC_LIBRARY");
+  FillVerbatim(settings.nvrtc_library, "KILN_NVRTC_LIBRARY");
+  FillVerbatim(settings.host_compiler, "KILN_HOST_COMPILER");
+  FillVerbatim(settings.worker_dir, "KILN_WORKER_DIR");
+  return settings;
+}
+
+}  // namespace kiln

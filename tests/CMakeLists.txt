@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_library(kiln_test_common INTERFACE)
+target_include_directories(kiln_test_common INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kiln_test_common INTERFACE GTest::gmock GTest::gmock_main)
+target_compile_definitions(kiln_test_common INTERFACE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# kiln_add_test(<name> SOURCES <files>... LIBRARIES <targets>...) makes the program <name>_test.
+function(kiln_add_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name}_test ${ARG_SOURCES})
+  target_link_libraries(${name}_test PRIVATE kiln_test_common ${ARG_LIBRARIES})
+  target_compile_options(${name}_test PRIVATE -O0) # Optimising tests only slows the build.
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${name} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area ${areas})
+  cmake_path(GET area PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
