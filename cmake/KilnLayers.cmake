@@ -14,6 +14,11 @@ function(kiln_add_layer name)
   target_include_directories(kiln_${name} PUBLIC ${header_root} ${PROJECT_SOURCE_DIR}/include)
   list(TRANSFORM ARG_USES PREPEND kiln_)
   target_link_libraries(kiln_${name} PUBLIC ${ARG_USES} ${ARG_LIBRARIES})
-  # CMake links only the objects of direct dependencies; this passes them on.
-  target_link_libraries(kiln_${name} INTERFACE $<TARGET_OBJECTS:kiln_${name}>)
+
+  # CMake links only the objects of direct dependencies. An archive serves the indirect ones.
+  add_library(kiln_${name}_archive STATIC $<TARGET_OBJECTS:kiln_${name}>)
+  set_target_properties(kiln_${name}_archive PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${header_root})
+  list(TRANSFORM ARG_USES APPEND _archive)
+  target_link_libraries(kiln_${name}_archive INTERFACE ${ARG_USES} ${ARG_LIBRARIES})
+  target_link_libraries(kiln_${name} INTERFACE kiln_${name}_archive)
 endfunction()
