@@ -4,6 +4,8 @@
 
 #include "support/digest.hpp"
 
+#include <kiln/error.hpp>
+
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -66,6 +68,9 @@ class Pack {
   std::vector<Record> index_;
   std::string description_;
 };
+
+/// The one warning that a faulty pack gets.
+void WarnOfPack(const std::filesystem::path& path, const Error& error);
 
 /// Adds a pack that every Store searches. Safe in a static initialiser, and kept across a fork. The
 /// bytes must stay mapped for the life of the process.

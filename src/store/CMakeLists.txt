@@ -1,0 +1,5 @@
+kiln_add_layer(store USES support LIBRARIES PkgConfig::zstd)
+target_compile_definitions(kiln_store PUBLIC KILN_HAS_HIREDIS=$<BOOL:${hiredis_FOUND}>)
+if(hiredis_FOUND)
+  target_link_libraries(kiln_store PUBLIC PkgConfig::hiredis)
+endif()
