@@ -1,0 +1,2 @@
+// What this header declares comes from the prelude.
+#pragma once

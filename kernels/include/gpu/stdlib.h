@@ -1,0 +1,12 @@
+// <stdlib.h> and <cstdlib> for the GPUs.
+#pragma once
+
+namespace std {
+using ::abort;
+using ::abs;
+using ::free;
+using ::labs;
+using ::llabs;
+using ::malloc;
+using ::size_t;
+}  // namespace std

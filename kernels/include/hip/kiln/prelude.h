@@ -1,0 +1,17 @@
+// Comes before every source that hipRTC compiles, and after hipRTC's own built-in header.
+#pragma once
+
+#define KILN_BACKEND_HIP 1
+#ifndef __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__
+#endif
+
+#include <kiln/assert.h>
+#include <kiln/basic_types.h>
+#include <kiln/coordinates.h>
+
+#include <kiln/atomics.h>
+#include <kiln/language.h>
+#include <kiln/wave.h>
+
+KILN_FALLBACK void __trap() { __builtin_trap(); }
