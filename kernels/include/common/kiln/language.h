@@ -38,3 +38,21 @@ template <class Value>
 __device__ __forceinline__ Value __ldg(const Value* address) {
   return *address;
 }
+
+// With only the double form of these, a float argument would quietly be computed in double.
+#define KILN_FLOAT_OVERLOAD(name)                                                                  \
+  template <class Real,                                                                            \
+            class = kiln_device::EnableIf<kiln_device::Number<Real>::kFloat && sizeof(Real) == 4>> \
+  __device__ __forceinline__ float name(Real x) {                                                  \
+    return name##f(x);                                                                             \
+  }
+KILN_FLOAT_OVERLOAD(rsqrt)
+KILN_FLOAT_OVERLOAD(rcbrt)
+KILN_FLOAT_OVERLOAD(exp10)
+KILN_FLOAT_OVERLOAD(sinpi)
+KILN_FLOAT_OVERLOAD(cospi)
+KILN_FLOAT_OVERLOAD(erfinv)
+KILN_FLOAT_OVERLOAD(erfcinv)
+KILN_FLOAT_OVERLOAD(normcdf)
+KILN_FLOAT_OVERLOAD(normcdfinv)
+#undef KILN_FLOAT_OVERLOAD

@@ -37,3 +37,8 @@ __device__ __forceinline__ Lanes Ballot(Lanes lanes, bool predicate, int) {
 __device__ __forceinline__ void SyncWave(Lanes lanes, int) { __syncwarp(lanes); }
 
 }  // namespace kiln_device
+
+// NVRTC declares these, but the assembler refuses them for every GPU since Volta.
+#define __ballot __kiln_ballot
+#define __any __kiln_any
+#define __all __kiln_all

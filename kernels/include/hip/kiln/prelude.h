@@ -11,6 +11,7 @@
 #include <kiln/coordinates.h>
 
 #include <kiln/atomics.h>
+#include <kiln/half.h>
 #include <kiln/language.h>
 #include <kiln/wave.h>
 

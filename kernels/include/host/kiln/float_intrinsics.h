@@ -64,14 +64,9 @@ inline Real Rounded(Real value) {
 }  // namespace kiln_device
 
 // Newer C libraries have some of these, hence the fallbacks.
-#define KILN_MATH(name, expression)                                                                \
-  KILN_FALLBACK double name(double x) { return expression; }                                       \
-  KILN_FALLBACK float name##f(float x) { return static_cast<float>(name(double{x})); }             \
-  template <class Real>                                                                            \
-  inline kiln_device::EnableIf<kiln_device::Number<Real>::kFloat && sizeof(Real) == 4, Real> name( \
-      Real x) {                                                                                    \
-    return name##f(x);                                                                             \
-  }
+#define KILN_MATH(name, expression)                          \
+  KILN_FALLBACK double name(double x) { return expression; } \
+  KILN_FALLBACK float name##f(float x) { return static_cast<float>(name(double{x})); }
 KILN_MATH(rsqrt, 1 / sqrt(x))
 KILN_MATH(rcbrt, 1 / cbrt(x))
 KILN_MATH(sinpi, kiln_device::SinPi(x))

@@ -1,0 +1,25 @@
+// __hip_bfloat16 and __hip_bfloat162, with their intrinsics.
+#pragma once
+
+#include <kiln/half.h>
+
+#if defined(KILN_BACKEND_CUDA)
+
+#include <cuda_bf16.h>
+
+using __hip_bfloat16 = __nv_bfloat16;
+using __hip_bfloat16_raw = __nv_bfloat16_raw;
+using __hip_bfloat162 = __nv_bfloat162;
+
+#else
+
+#include <kiln/narrow_pair.h>
+
+#ifndef _HIP_INCLUDE_HIP_AMD_DETAIL_HIP_BF16_H_  // Later releases of hipRTC 7 have it built in.
+KILN_NARROW_TYPE(__hip_bfloat16, kiln_device::Bfloat16Format)
+KILN_NARROW_INTRINSICS(__hip_bfloat16, bfloat16, float)
+KILN_NARROW_PAIR(__hip_bfloat162, __hip_bfloat16, bfloat16)
+#endif
+KILN_NARROW_ATOMICS(__hip_bfloat162, __hip_bfloat16)
+
+#endif
