@@ -16,6 +16,7 @@ static_assert(std::is_same<decltype(std::exp(1.0f)), float>::value, "");
 static_assert(std::is_same<decltype(abs(1.0f)), float>::value, "");
 static_assert(std::is_same<decltype(sqrt(1)), double>::value, "");
 static_assert(std::is_same<decltype(fmax(1.0f, 1.0)), double>::value, "");
+static_assert(std::is_same<decltype(max(1.0f, 0)), float>::value, "");
 
 __device__ void CheckFunctions(int* failed_line, float one) {
   const float half = one / 2, two = one * 2;
@@ -30,6 +31,8 @@ __device__ void CheckFunctions(int* failed_line, float one) {
   float sine, cosine;
   sincosf(half, &sine, &cosine);
   CHECK(Near(sine, 0.479425539f) && Near(cosine, 0.877582562f));
+  sincos(one, &sine, &cosine);
+  CHECK(Near(sine, 0.841470985f) && Near(cosine, 0.540302306f));
 
   const double unit = one;
   CHECK(Near(exp(unit), M_E) && Near(4 * std::atan(unit), M_PI) &&
@@ -43,6 +46,7 @@ __device__ void CheckFunctions(int* failed_line, float one) {
   CHECK(fmodf(7 * one, 4) == 3 && fmaf(two, 3, 4) == 10 && copysignf(3, -one) == -3);
   CHECK(std::isnan(NAN * one) && isinf(INFINITY * one) && std::isfinite(one) && signbit(-one));
   CHECK(min(one, two) == 1 && max(one, two) == 2 && max(NAN * one, two) == 2 && abs(-half) == 0.5f);
+  CHECK(max(-half, 0) == 0 && min(1, half) == 0.5f && max(NAN * one, 3) == 3 && min(unit, 2) == 1);
 
   CHECK(Near(__expf(one), 2.71828183f) && Near(__logf(8 * one), 2.07944154f));
   CHECK(Near(__sinf(one), 0.841470985f) && Near(__powf(two, 3), 8) &&
@@ -62,10 +66,12 @@ __device__ void CheckIntegers(int* failed_line, int zero) {
   const unsigned word = 0x12345678u + zero;
   const unsigned long long wide = 0x0000f00000000000ull + zero;
   CHECK(min(zero - 3, 2) == -3 && max(word, 0x80000000u) == 0x80000000u && max(wide, 1ull) == wide);
+  CHECK(max(size_t{1} << 60 | 1, word) == 0x1000000000000001 && min(word, zero + 7) % 4 == 3);
   CHECK(abs(zero - 3) == 3 && std::abs(zero - (1ll << 40)) == 1ll << 40);
   CHECK(__popc(word) == 13 && __popcll(wide) == 4);
   CHECK(__clz(word) == 3 && __clz(zero) == 32 && __clzll(wide) == 16);
   CHECK(__ffs(word) == 4 && __ffs(zero) == 0 && __ffsll(wide) == 45);
+  CHECK(__ffsll(size_t{wide}) == 45 && fma(zero + 2, 3.0f, 4) == 10 && rsqrt(zero + 4) > 0.49);
   CHECK(__brev(word) == 0x1e6a2c48 && __brevll(wide) == 0xf0000);
   CHECK(__mulhi(zero - 0x40000000, 12) == -3 && __umulhi(word, 0x100) == 0x12);
   CHECK(__umul64hi(wide, 1ull << 24) == 0xf0 && __mul64hi(zero - 1, 5) == -1);

@@ -1,6 +1,7 @@
 // Small parts of the HIP language that one compiler or another lacks.
 #pragma once
 
+#include <kiln/math_names.h>
 #include <kiln/traits.h>
 
 #ifndef __HIPCC__
@@ -41,18 +42,12 @@ __device__ __forceinline__ Value __ldg(const Value* address) {
 
 // With only the double form of these, a float argument would quietly be computed in double.
 #define KILN_FLOAT_OVERLOAD(name)                                                                  \
-  template <class Real,                                                                            \
-            class = kiln_device::EnableIf<kiln_device::Number<Real>::kFloat && sizeof(Real) == 4>> \
-  __device__ __forceinline__ float name(Real x) {                                                  \
+  template <class Real>                                                                            \
+  __device__ __forceinline__ kiln_device::EnableIf<kiln_device::IsSame<Real, float>::value, float> \
+  name(Real x) {                                                                                   \
     return name##f(x);                                                                             \
   }
-KILN_FLOAT_OVERLOAD(rsqrt)
-KILN_FLOAT_OVERLOAD(rcbrt)
-KILN_FLOAT_OVERLOAD(exp10)
-KILN_FLOAT_OVERLOAD(sinpi)
-KILN_FLOAT_OVERLOAD(cospi)
-KILN_FLOAT_OVERLOAD(erfinv)
-KILN_FLOAT_OVERLOAD(erfcinv)
-KILN_FLOAT_OVERLOAD(normcdf)
-KILN_FLOAT_OVERLOAD(normcdfinv)
+KILN_FOR_EACH_EXTRA_MATH(KILN_FLOAT_OVERLOAD)
 #undef KILN_FLOAT_OVERLOAD
+
+KILN_FALLBACK void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }

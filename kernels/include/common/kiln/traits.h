@@ -2,6 +2,10 @@
 // bring its own. Template parameters here have long names, since -DN=4 applies to these files too.
 #pragma once
 
+#if __cplusplus < 201402L
+#error "kiln compiles kernels as C++14 or later; remove or raise -std="
+#endif
+
 namespace kiln_device {
 
 template <bool kCondition, class Result>
@@ -16,6 +20,15 @@ using EnableIf = typename Enable<kCondition, Result>::Type;
 // A parameter of this type takes no part in deduction, so its argument may be converted.
 template <class Value>
 using SameAs = typename Enable<true, Value>::Type;
+
+template <class Left, class Right>
+struct IsSame {
+  static constexpr bool value = false;
+};
+template <class Value>
+struct IsSame<Value, Value> {
+  static constexpr bool value = true;
+};
 
 template <class Value>
 struct Number {

@@ -10,6 +10,7 @@
     return name(static_cast<double>(x));                                                      \
   }
 KILN_FOR_EACH_UNARY_MATH(KILN_PROMOTE_UNARY)
+KILN_FOR_EACH_EXTRA_MATH(KILN_PROMOTE_UNARY)
 #undef KILN_PROMOTE_UNARY
 
 #define KILN_PROMOTE_BINARY(name)                                                        \
@@ -21,3 +22,11 @@ KILN_FOR_EACH_UNARY_MATH(KILN_PROMOTE_UNARY)
   }
 KILN_FOR_EACH_BINARY_MATH(KILN_PROMOTE_BINARY)
 #undef KILN_PROMOTE_BINARY
+
+template <class First, class Second, class Third>
+__device__ __forceinline__ kiln_device::EnableIf<kiln_device::IsNumber<First>::value &&
+                                                     kiln_device::IsNumber<Second>::value &&
+                                                     kiln_device::IsNumber<Third>::value,
+                                                 double> fma(First x, Second y, Third z) {
+  return fma(static_cast<double>(x), static_cast<double>(y), static_cast<double>(z));
+}

@@ -15,6 +15,7 @@ constexpr int __kiln_warpSize = 32;
 #include <kiln/atomics.h>
 #include <kiln/language.h>
 #include <kiln/math_promotion.h>
+#include <kiln/mixed_min_max.h>
 #include <kiln/vector_operators.h>
 #include <kiln/wave.h>
 

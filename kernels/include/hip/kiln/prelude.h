@@ -13,6 +13,10 @@
 #include <kiln/atomics.h>
 #include <kiln/half.h>
 #include <kiln/language.h>
+#include <kiln/mixed_min_max.h>
 #include <kiln/wave.h>
 
 KILN_FALLBACK void __trap() { __builtin_trap(); }
+
+// hipRTC finds a size_t argument ambiguous.
+KILN_FALLBACK auto __ffsll(unsigned long x) { return __ffsll(static_cast<unsigned long long>(x)); }

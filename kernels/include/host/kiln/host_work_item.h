@@ -4,8 +4,8 @@
 
 #include <kiln/host_abi.h>
 
-// The front end finds kernels, and `extern __shared__` arrays, in the symbol table by these marks.
-#define __global__ __attribute__((visibility("protected"), used))
+// The front end looks for these marks in the preprocessed text.
+#define __global__ __attribute__((kiln_kernel))
 #define __shared__ thread_local
 
 struct uint3 {

@@ -1,4 +1,4 @@
-// The functions of <cmath> that both GPU compilers have, by the shape of their arguments.
+// The math functions that every back end has, by the shape of their arguments.
 #pragma once
 
 // clang-format off
@@ -17,4 +17,9 @@
 #define KILN_FOR_EACH_OTHER_MATH(apply)                                                         \
   apply(fma) apply(frexp) apply(ldexp) apply(modf) apply(nan) apply(remquo) apply(scalbln)      \
   apply(scalbn)
+
+// These take one argument, and are HIP's but not standard C++.
+#define KILN_FOR_EACH_EXTRA_MATH(apply)                                                         \
+  apply(cospi) apply(erfcinv) apply(erfinv) apply(exp10) apply(normcdf) apply(normcdfinv)       \
+  apply(rcbrt) apply(rsqrt) apply(sinpi)
 // clang-format on
