@@ -1,0 +1,9 @@
+# RDNA 1.
+families:
+  rdna1:
+    extends: gfx10
+    supports_xnack: true
+    compute_unit: {waves_per_simd: 20}
+    registers: {vgpr_granule: 8}
+    capabilities:
+      v_mac_f32: true

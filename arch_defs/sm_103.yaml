@@ -1,0 +1,6 @@
+architectures:
+  sm_103:
+    extends: hopper
+    description: Blackwell Ultra (B300)
+    limits: {lds_bytes: 232448}
+    compute_unit: {waves_per_simd: 16, max_groups: 32, lds_bytes: 233472}

@@ -1,0 +1,4 @@
+architectures:
+  sm_120:
+    extends: hopper
+    description: Blackwell (RTX 50, RTX PRO)

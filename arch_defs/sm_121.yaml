@@ -1,0 +1,4 @@
+architectures:
+  sm_121:
+    extends: hopper
+    description: Blackwell (GB10)

@@ -1,0 +1,144 @@
+#include "target/format/yaml.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/emitter.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <istream>
+#include <map>
+#include <streambuf>
+
+namespace kiln {
+namespace {
+
+unsigned LineOf(const YAML::Mark& mark) { return std::max(mark.line + 1, 0); }
+
+// Takes yaml-cpp's events, since its own tree has no limits. It also feeds the parser, which holds
+// all the tokens of a [...] or {...} before it reports the first: a long silence must be cut short.
+class YamlReader final : YAML::EventHandler, std::streambuf {
+ public:
+  YamlReader(std::string_view text, std::string_view file) : unread_(text), tree_(file) {}
+
+  Node Read() {
+    try {
+      std::istream stream(this);
+      YAML::Parser parser(stream);
+      parser.HandleNextDocument(*this);
+      Node root = tree_.Finish();
+      // A closing "---" starts an empty document, which is harmless.
+      parser.HandleNextDocument(*this);
+      if (tree_.Finish().kind != Node::Kind::Null && documents_ > 1) RefuseSecondDocument();
+      if (parser.HandleNextDocument(*this)) RefuseSecondDocument();
+      return root;
+    } catch (const YAML::Exception& error) {
+      tree_.Refuse(LineOf(error.mark), "not valid YAML: " + error.msg);
+    }
+  }
+
+ private:
+  int_type underflow() override {
+    if (unread_.empty()) return traits_type::eof();
+    if (bytes_since_event_ > kMaxYamlStretchBytes) {
+      tree_.Refuse(line_, fmt::format("one value, comment, [...] or {{...}} is longer than {} KiB",
+                                      kMaxYamlStretchBytes >> 10));
+    }
+    chunk_ = unread_.substr(0, 4096);
+    unread_.remove_prefix(chunk_.size());
+    bytes_since_event_ += chunk_.size();
+    setg(chunk_.data(), chunk_.data(), chunk_.data() + chunk_.size());
+    return traits_type::to_int_type(chunk_.front());
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    ++documents_;
+    document_line_ = LineOf(mark);
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    Note(mark, anchor);
+    tree_.Add({.line = line_});
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    Note(mark, YAML::NullAnchor);
+    tree_.Repeat(anchors_[anchor], line_);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    Note(mark, anchor);
+    tree_.Add({.kind = Node::Kind::Text, .line = line_, .text = value});
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    Note(mark, anchor);
+    tree_.Open(Node::Kind::List, line_);
+  }
+  void OnSequenceEnd() override { tree_.Close(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    Note(mark, anchor);
+    tree_.Open(Node::Kind::Map, line_);
+  }
+  void OnMapEnd() override { tree_.Close(); }
+
+  void Note(const YAML::Mark& mark, YAML::anchor_t anchor) {
+    line_ = LineOf(mark);
+    bytes_since_event_ = 0;
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = tree_.NextPlace();
+  }
+
+  [[noreturn]] void RefuseSecondDocument() const {
+    tree_.Refuse(document_line_, "a file holds one YAML document, but another starts here");
+  }
+
+  std::string_view unread_;
+  std::string chunk_;
+  std::size_t bytes_since_event_ = 0;
+  TreeBuilder tree_;
+  std::map<YAML::anchor_t, std::vector<std::size_t>> anchors_;
+  unsigned line_ = 1;
+  unsigned documents_ = 0;
+  unsigned document_line_ = 0;
+};
+
+// Other YAML readers would take bare text such as "10" or "on" for a number or a truth value.
+bool NeedsQuotes(std::string_view text) {
+  constexpr std::string_view kWords[] = {"true", "false", "yes", "no", "on", "off"};
+  return text.empty() || text.front() < 'A' || std::ranges::count(kWords, text) != 0;
+}
+
+void Emit(YAML::Emitter& out, const Node& node, std::size_t depth) {
+  constexpr std::size_t kInstructionDepth = 4;  // Each of these gets one line.
+  if (node.kind == Node::Kind::Map) {
+    if (depth >= kInstructionDepth || node.children.empty()) out << YAML::Flow;
+    out << YAML::BeginMap;
+    for (const Node& child : node.children) {
+      out << YAML::Key << child.key << YAML::Value;
+      Emit(out, child, depth + 1);
+    }
+    out << YAML::EndMap;
+  } else if (node.kind == Node::Kind::List) {
+    out << YAML::Flow << YAML::BeginSeq;
+    for (const Node& child : node.children) Emit(out, child, depth + 1);
+    out << YAML::EndSeq;
+  } else {
+    if (node.kind == Node::Kind::Text && NeedsQuotes(node.text)) out << YAML::DoubleQuoted;
+    out << node.text;
+  }
+}
+
+}  // namespace
+
+Node ReadYaml(std::string_view text, std::string_view file) {
+  return YamlReader(text, file).Read();
+}
+
+std::string WriteYaml(const Node& root) {
+  YAML::Emitter out;
+  Emit(out, root, 0);
+  return std::string(out.c_str(), out.size()) + '\n';
+}
+
+}  // namespace kiln
