@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <ctime>
 #include <optional>
 #include <utility>
 
@@ -20,20 +21,21 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 struct Signs {
-  std::uint64_t releases = 0;
-  std::pair<std::int64_t, std::uint32_t> touched;
+  off_t releases = 0;
+  std::pair<std::time_t, long> touched;
 };
 
 // Nothing if the file is gone for good, as on NFS once another machine has removed it.
 std::optional<Signs> ReadSigns(const LockFile& file) {
-  struct statx status{};
-  // An NFS client would otherwise answer from attributes up to a minute old.
-  if (statx(file.descriptor(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE | STATX_MTIME,
-            &status) != 0) {
+  // This only refreshes an NFS client's attributes, which may be a minute old. Old kernels and some
+  // containers refuse it, so the answer comes from fstat.
+  struct statx unused{};
+  const int refreshed = statx(file.descriptor(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC,
+                              STATX_SIZE | STATX_MTIME, &unused);
+  FileStatus status{};
+  if ((refreshed != 0 && errno == ESTALE) || fstat(file.descriptor(), &status) != 0)
     return std::nullopt;
-  }
-  return Signs{status.stx_size,
-               {std::int64_t{status.stx_mtime.tv_sec}, std::uint32_t{status.stx_mtime.tv_nsec}}};
+  return Signs{status.st_size, {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
 }
 
 class FolderLease final : public Lease {
@@ -45,8 +47,7 @@ class FolderLease final : public Lease {
   ~FolderLease() override {
     if (!is_held_) return;
     // Growing a sparse file works on a full disk. If it fails, waiters merely take turns.
-    [[maybe_unused]] const int result =
-        ftruncate(file_->descriptor(), static_cast<off_t>(seen_.releases + 1));
+    [[maybe_unused]] const int result = ftruncate(file_->descriptor(), seen_.releases + 1);
     file_->Remove();
   }
 

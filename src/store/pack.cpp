@@ -32,6 +32,8 @@ void WarnOfPack(const fs::path& path, const Error& error) {
   WarnOnce("pack " + path.string(), "{}; going on without it", error.what());
 }
 
+bool Pack::HasMagic(std::string_view bytes) { return bytes.starts_with(kMagic); }
+
 void PackWriter::Add(const Digest& key, std::string_view blob) {
   std::string entry = EncodeEntry(key, blob);
   auto& entries = entries_[key];

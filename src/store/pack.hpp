@@ -43,6 +43,9 @@ class Pack {
   static Pack Open(const std::filesystem::path& path);
   static Pack FromBytes(std::string_view static_bytes);
 
+  /// Whether the bytes start as a pack does.
+  static bool HasMagic(std::string_view bytes);
+
   const std::string& Description() const { return description_; }
   std::size_t BlobCount() const { return index_.size(); }
 
