@@ -46,4 +46,14 @@ struct Settings {
   std::optional<std::filesystem::path> worker_dir;
 };
 
+namespace detail {
+KILN_EXPORT bool SuggestWorkerDir(const char* folder);
+
+// A statically linked program cannot find the installation from its own path, so the CMake target
+// tells it.
+#ifdef KILN_INSTALLED_WORKER_DIR
+inline const bool kWorkerDirSuggested = SuggestWorkerDir(KILN_INSTALLED_WORKER_DIR);
+#endif
+}  // namespace detail
+
 }  // namespace kiln

@@ -57,6 +57,16 @@ unsigned UsableCores() {
   return std::max(1U, std::min(cores, CgroupCores()));
 }
 
+void Abandon(const void* object) noexcept {
+  struct Abandoned {
+    const void* object;
+    const Abandoned* earlier;
+  };
+  static constinit std::atomic<const Abandoned*> latest{nullptr};
+  if (auto* entry = new (std::nothrow) Abandoned{object, nullptr})
+    entry->earlier = latest.exchange(entry);
+}
+
 constinit std::atomic<unsigned> ProcessMark::fork_count{0};
 
 ProcessMark::ProcessMark() : forks_(fork_count.load()) {

@@ -27,6 +27,9 @@ class ProcessMark {
   unsigned forks_;
 };
 
+/// Leaves an inherited object as it is, and reachable for leak checkers.
+void Abandon(const void* object) noexcept;
+
 /// The process's one T. It is never destroyed, so it is safe to use during exit, and a forked child
 /// gets a new one. Racing threads may each construct a T; only one is kept.
 template <typename T>

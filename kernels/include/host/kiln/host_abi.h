@@ -6,6 +6,7 @@ namespace kiln_host {
 
 constexpr unsigned kAbiVersion = 1;
 constexpr unsigned kWaveSize = 32;
+constexpr unsigned kDynamicLdsBytes = 64 * 1024;
 
 struct Index3 {
   unsigned x, y, z;

@@ -1,0 +1,72 @@
+#include "compiler/cache/keys.hpp"
+
+#include "support/host_cpu.hpp"
+#include "support/process.hpp"
+
+#include <fmt/core.h>
+
+namespace kiln {
+namespace {
+
+// Raise this when a front end would turn the same input into different code.
+constexpr std::string_view kFrontEndVersion = "1";
+
+struct BuiltinHeadersDigest {
+  BuiltinHeadersDigest() {
+    KeyBuilder key;
+    for (const auto& header : kBuiltinHeaders) key.Add(header.name, header.Bytes());
+    hex = key.Finish().Hex();
+  }
+  std::string hex;
+};
+
+std::string Describe(const Location& location) {
+  return fmt::format("{} {}", location.root, location.path);
+}
+
+}  // namespace
+
+KeyBuilder SourceKey(const ProgramInput& input) {
+  KeyBuilder key;
+  key.Add("program", input.program.path).Add("text", Digest::Of(input.text).Hex());
+  for (const auto& folder : input.folders) key.Add("folder", folder.flag);
+  for (const auto& file : input.forced_includes) key.Add("include", Describe(file));
+  for (const auto& flag : input.flags) {
+    key.Add("flag", flag);
+    if (flag.starts_with("-m") && flag.ends_with("=native")) key.Add("cpu", HostCpuFeatures());
+  }
+  for (const auto& expression : input.name_expressions) key.Add("name", expression);
+  return key;
+}
+
+KeyBuilder RequestKey(KeyBuilder source_key, const JobTarget& target, const Toolchain& toolchain,
+                      const CompilerIdentity& identity) {
+  KeyBuilder key = std::move(source_key);
+  key.Add("target", target.id)
+      .Add("code object version", std::to_string(target.max_code_object_version))
+      .Add("cpu level", target.cpu_level);
+  for (const auto& feature : target.features) key.Add("feature", feature);
+  key.Add("compiler", identity.fingerprint)
+      .Add("toolkit headers", toolchain.include_dir.empty() ? "no" : "yes")
+      .Add("front end", kFrontEndVersion)
+      .Add("kiln's headers", PerProcess<BuiltinHeadersDigest>().hex);
+  for (const auto& entry : CompilerEnvironment(toolchain.backend)) key.Add("environment", entry);
+  return key;
+}
+
+Digest BinaryKey(const Digest& request_key, std::span<const Probe> probes) {
+  KeyBuilder key;
+  key.Add("request", request_key.View());
+  for (const auto& probe : probes) key.Add("file", Describe(probe.location)).Add("is", probe.state);
+  return key.Finish();
+}
+
+Digest InstallationKey(const Toolchain& toolchain) {
+  const FileStamp& file = toolchain.compiler;
+  return KeyBuilder()
+      .Add("installation", fmt::format("{} {} {}", file.size, file.modified_ns, file.path))
+      .Add("library path", GetEnvironment("LD_LIBRARY_PATH").value_or(""))
+      .Finish();
+}
+
+}  // namespace kiln

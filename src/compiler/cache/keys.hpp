@@ -1,0 +1,23 @@
+#pragma once
+
+// Each key adds to the one before. None holds a time, or a path outside the request's own folders.
+
+#include "compiler/front_end/job.hpp"
+#include "support/digest.hpp"
+
+namespace kiln {
+
+/// What the user wrote. Released packs are found by it, so it must never change.
+KeyBuilder SourceKey(const ProgramInput& input);
+
+/// That, the target, and all of the compiler. It names a ManifestRecord.
+KeyBuilder RequestKey(KeyBuilder source_key, const JobTarget& target, const Toolchain& toolchain,
+                      const CompilerIdentity& identity);
+
+/// That and the headers. It names a BinaryRecord.
+Digest BinaryKey(const Digest& request_key, std::span<const Probe> probes);
+
+/// Names an IdentityRecord. This one is about a place, so it does hold a path and a time.
+Digest InstallationKey(const Toolchain& toolchain);
+
+}  // namespace kiln

@@ -1,0 +1,32 @@
+#include "compiler/cache/records.hpp"
+
+#include "compiler/encoding.hpp"
+
+namespace kiln {
+
+template <typename Record>
+std::string WriteRecord(const Record& record) {
+  return Encode(std::tie(Record::kKind, record));
+}
+
+template <typename Record>
+std::optional<Record> ReadRecord(std::string_view blob) {
+  try {
+    return WithDecoded(blob, [](const msgpack::object& root) -> std::optional<Record> {
+      const auto [kind, body] = root.as<std::pair<std::string_view, msgpack::object>>();
+      if (kind != Record::kKind) return std::nullopt;
+      return body.template as<Record>();
+    });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+template std::string WriteRecord(const BinaryRecord&);
+template std::string WriteRecord(const ManifestRecord&);
+template std::string WriteRecord(const IdentityRecord&);
+template std::optional<BinaryRecord> ReadRecord(std::string_view);
+template std::optional<ManifestRecord> ReadRecord(std::string_view);
+template std::optional<IdentityRecord> ReadRecord(std::string_view);
+
+}  // namespace kiln

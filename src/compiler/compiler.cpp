@@ -1,0 +1,234 @@
+#include "compiler/compiler.hpp"
+
+#include "compiler/cache/binary_cache.hpp"
+#include "compiler/cache/identity.hpp"
+#include "compiler/cache/keys.hpp"
+#include "compiler/workers/compile_service.hpp"
+#include "support/fail.hpp"
+#include "support/host_cpu.hpp"
+#include "support/keyed_mutex.hpp"
+#include "support/log.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+#include "support/weak_cache.hpp"
+
+#include <algorithm>
+
+namespace kiln {
+namespace {
+
+/// A binary with what it was made from. BuildResult's pointers share ownership of one.
+struct Built {
+  Binary binary;
+  BinaryRecord record;
+  std::vector<Probe> probes;
+};
+
+/// Lets Handles share what any of them holds, whether or not there is a cache on disk.
+struct BuiltInThisProcess {
+  using Key = std::pair<const Store*, Digest>;
+  KeyedMutex<Key> building;
+  WeakCache<Key, const Built> built;
+};
+
+JobTarget Reduce(const Target& target) {
+  return {target.Id(), target.mattr(), target.code_object_version().value_or(0),
+          std::string(target.backend() == Backend::Host ? HostCpuLevel() : "")};
+}
+
+std::shared_ptr<const Binary> ChooseGivenBinary(const CompileRequest& request) {
+  const std::string name = request.input.DisplayName();
+  std::vector<std::string> reasons;
+  for (const std::string_view code : Unbundle(request.input.text, name)) {
+    auto binary = std::make_shared<const Binary>(name, std::string(code));
+    const auto reason = binary->info.WhyNotRunsOn(request.target);
+    if (!reason) return binary;
+    reasons.push_back(*reason);
+  }
+  Fail(Status::Unsupported, "{} does not run on {}: {}", name, request.target.Id(),
+       Join(reasons, "; "));
+}
+
+/// One request on its way through the tiers. Borrows its arguments.
+class Lookup {
+ public:
+  Lookup(const CompileRequest& request, const Compiler::TryOut& try_out, const Store& store,
+         const Settings& settings)
+      : request_(request),
+        try_out_(try_out),
+        store_(store),
+        settings_(settings),
+        name_(request.input.DisplayName()),
+        source_key_(SourceKey(request.input)) {}
+
+  std::optional<BuildResult> InPacks() {
+    std::vector<std::shared_ptr<const Built>> suitable;
+    for (const std::string& blob : store_.FindPacked(source_key_.Finish())) {
+      auto record = ReadRecord<BinaryRecord>(blob);
+      const auto built = record ? Restore(std::move(*record), {}) : nullptr;
+      if (!built) continue;
+      auto reason = built->binary.info.WhyNotRunsOn(request_.target);
+      if (!reason) reason = RootsFor({}).FindChange(built->record.user_probes);
+      if (reason) Log(LogLevel::Debug, "a pack's {} does not serve: {}", name_, *reason);
+      if (!reason) suitable.push_back(built);
+    }
+    // Code for this very processor is better than code that merely runs on it.
+    for (const bool wants_exact : {true, false}) {
+      for (const auto& built : suitable) {
+        const bool is_exact = built->binary.info.target.processor() == request_.target.processor();
+        if (is_exact == wants_exact && Accept(built)) return Result(Origin::Pack);
+      }
+    }
+    return std::nullopt;
+  }
+
+  BuildResult InCachesOrCompile(const Toolchain& toolchain, const CompilerIdentity& identity) {
+    const KeyBuilder key_fields =
+        RequestKey(source_key_, Reduce(request_.target), toolchain, identity);
+    const Digest key = key_fields.Finish();
+    const Roots roots = RootsFor(toolchain.include_dir);
+
+    auto& process = PerProcess<BuiltInThisProcess>();
+    const auto building = process.building.Lock({&store_, key});
+    const auto held = process.built.Find({&store_, key});
+    if (held && !roots.FindChange(held->probes) && Accept(held)) return Result(Origin::Memory);
+
+    BinaryCache cache(store_, key, roots);
+    std::optional<Store::Tier> tier;
+    const auto find = [&] {
+      tier = cache.Find([&](BinaryRecord record, const std::vector<Probe>& probes) {
+        return Accept(Restore(std::move(record), probes));
+      });
+      return tier.has_value();
+    };
+    if (!find()) {
+      Log(LogLevel::Debug, "cache miss for {}: {}. Its key {} digests:\n{}", name_,
+          cache.why_missed(), key.Hex(), key_fields.Text());
+      const Claim claim =
+          store_.ClaimKey(key, CompileTimeLimit(settings_), [&] { return tier || find(); });
+      if (!tier && !Compile(toolchain, identity, cache)) {
+        return {Result(Origin::Compiled).binary, Origin::Compiled};
+      }
+    }
+    process.built.Put({&store_, key}, built_);
+    if (!tier) return Result(Origin::Compiled);
+    return Result(tier == Store::Tier::Folder ? Origin::Disk : Origin::Remote);
+  }
+
+ private:
+  Roots RootsFor(std::string_view toolkit_dir) const {
+    return {request_.input, *request_.sources, toolkit_dir};
+  }
+
+  BuildResult Result(Origin origin) const {
+    return {{built_, &built_->binary}, origin, {built_, &built_->record}};
+  }
+
+  std::shared_ptr<const Built> Adopt(BinaryRecord record, std::vector<Probe> probes) const {
+    Binary binary(name_, std::exchange(record.code, {}), record.lowered_names, record.log);
+    // Not make_shared, so that a weak pointer does not keep the memory.
+    return std::make_unique<const Built>(
+        Built{std::move(binary), std::move(record), std::move(probes)});
+  }
+
+  std::shared_ptr<const Built> Restore(BinaryRecord record, std::vector<Probe> probes) const {
+    try {
+      return Adopt(std::move(record), std::move(probes));
+    } catch (const Error& error) {
+      WarnOfRefusal(error);
+      return nullptr;
+    }
+  }
+
+  bool Accept(const std::shared_ptr<const Built>& built) {
+    if (!built) return false;
+    try {
+      if (try_out_) try_out_({built, &built->binary});
+    } catch (const Error& error) {
+      if (error.status() == Status::OutOfMemory) throw;  // No fault of the binary's.
+      WarnOfRefusal(error);
+      return false;
+    }
+    built_ = built;
+    return true;
+  }
+
+  void WarnOfRefusal(const Error& error) const {
+    WarnOnce("refused " + name_, "passing over a stored binary of {}: {}", name_, error.what());
+  }
+
+  /// Returns whether the result may be cached.
+  bool Compile(const Toolchain& toolchain, const CompilerIdentity& identity,
+               const BinaryCache& cache) {
+    Log(LogLevel::Info, "compiling {} for {}", name_, request_.target.Id());
+    CompileResult result = RunCompile(
+        toolchain, {request_.input, *request_.sources, Reduce(request_.target)}, settings_);
+    if (!result.log.empty()) Log(LogLevel::Info, "{}", result.log);
+    if (!std::ranges::all_of(identity.files, &FileStamp::IsCurrent)) {
+      result.why_uncacheable = "the compiler was replaced meanwhile";
+    }
+
+    BinaryRecord record{.source_key = std::string(source_key_.Finish().View()),
+                        .name = request_.input.program.path,
+                        .compiler = identity.version,
+                        .lowered_names = std::move(result.lowered_names),
+                        .log = std::move(result.log),
+                        .code = std::move(result.code)};
+    std::ranges::remove_copy_if(result.probes, std::back_inserter(record.user_probes),
+                                &Probe::BelongsToToolchain);
+    built_ = Adopt(record, result.probes);
+    if (try_out_) try_out_({built_, &built_->binary});
+    if (!result.why_uncacheable.empty()) {
+      Log(LogLevel::Info, "not caching {}: {}", name_, result.why_uncacheable);
+      return false;
+    }
+    cache.Put(record, result.probes);
+    RememberCompiler(toolchain, identity, store_);
+    return true;
+  }
+
+  const CompileRequest& request_;
+  const Compiler::TryOut& try_out_;
+  const Store& store_;
+  const Settings& settings_;
+  std::string name_;
+  KeyBuilder source_key_;
+  std::shared_ptr<const Built> built_;
+};
+
+}  // namespace
+
+Compiler::Compiler(Settings settings)
+    : settings_(std::move(settings)), store_(Store::For(settings_)) {}
+
+Toolchain Compiler::FindToolchain(Backend backend) const {
+  const std::scoped_lock lock(mutex_);
+  Toolchain& toolchain = toolchains_[backend];
+  if (toolchain.compiler.size < 0 || !toolchain.compiler.IsCurrent()) {
+    toolchain = Toolchain::Locate(backend, settings_);
+  }
+  return toolchain;
+}
+
+CompilerIdentity Compiler::Identify(const Toolchain& toolchain) const {
+  return IdentifyCompiler(toolchain, *store_, settings_);
+}
+
+BuildResult Compiler::Build(const CompileRequest& request, const TryOut& try_out) const {
+  const Language language = request.input.language();
+  if (language == Language::CodeObject) {
+    BuildResult given{ChooseGivenBinary(request)};
+    if (try_out) try_out(given.binary);
+    return given;
+  }
+  if (language == Language::Assembly && request.target.backend() != Backend::Hip) {
+    Fail(Status::Unsupported, "{} is AMD assembly, which cannot run on {}",
+         request.input.DisplayName(), request.target.Id());
+  }
+  Lookup lookup(request, try_out, *store_, settings_);
+  if (auto packed = lookup.InPacks()) return *packed;
+  const Toolchain toolchain = FindToolchain(request.target.backend());
+  return lookup.InCachesOrCompile(toolchain, Identify(toolchain));
+}
+
+}  // namespace kiln

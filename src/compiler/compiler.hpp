@@ -1,0 +1,57 @@
+#pragma once
+
+#include "compiler/binary.hpp"
+#include "compiler/cache/records.hpp"
+#include "compiler/program_input.hpp"
+
+#include <kiln/settings.hpp>
+#include <kiln/target.hpp>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace kiln {
+
+class Store;
+
+struct CompileRequest {
+  ProgramInput input;
+  std::shared_ptr<const SourceMap> sources;
+  Target target;
+};
+
+enum class Origin { Given, Pack, Memory, Disk, Remote, Compiled };
+
+struct BuildResult {
+  std::shared_ptr<const Binary> binary;
+  Origin origin = Origin::Given;
+  /// What a pack needs besides the binary, with no code. Null if the binary must not be cached.
+  std::shared_ptr<const BinaryRecord> record;
+};
+
+/// The facade: a request in, a code object out, from the nearest place that has one. It needs no
+/// device. Thread-safe; a request waits only for equal ones.
+class Compiler {
+ public:
+  /// Throws if the binary is of no use. A cached one is then passed over, and built again.
+  using TryOut = std::function<void(const std::shared_ptr<const Binary>&)>;
+
+  /// `settings` have been through WithEnvironment.
+  explicit Compiler(Settings settings);
+
+  BuildResult Build(const CompileRequest& request, const TryOut& try_out = nullptr) const;
+
+  Toolchain FindToolchain(Backend backend) const;
+  CompilerIdentity Identify(const Toolchain& toolchain) const;
+
+  const Settings& settings() const { return settings_; }
+
+ private:
+  Settings settings_;
+  std::shared_ptr<Store> store_;
+  mutable std::mutex mutex_;
+  mutable std::map<Backend, Toolchain> toolchains_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,75 @@
+#pragma once
+
+// msgpack for plain structs. A struct lists its members in a static `Fields`, and is encoded as an
+// array of them. Members may be appended later: a shorter array leaves the rest at their defaults.
+
+#include "support/fail.hpp"
+
+#include <kiln/settings.hpp>
+
+#include <msgpack.hpp>
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace kiln {
+
+template <typename T>
+concept HasFields = requires(T value) { T::Fields(value); };
+
+template <typename T>
+std::string Encode(const T& value) {
+  msgpack::sbuffer buffer;
+  msgpack::pack(buffer, value);
+  return {buffer.data(), buffer.size()};
+}
+
+/// Calls `read` with the decoded document. Throws InvalidArgument if it is malformed.
+template <typename Read>
+auto WithDecoded(std::string_view bytes, Read read) {
+  constexpr std::size_t kMaxDepth = 16;
+  const std::size_t size = bytes.size();
+  const msgpack::unpack_limit limit(size, size, size, size, size, kMaxDepth);
+  try {
+    return read(msgpack::unpack(bytes.data(), size, nullptr, nullptr, limit).get());
+  } catch (const msgpack::unpack_error& error) {
+    Fail(Status::InvalidArgument, "its msgpack data is malformed ({})", error.what());
+  } catch (const msgpack::type_error&) {
+    Fail(Status::InvalidArgument, "its msgpack data has a value of the wrong type");
+  }
+}
+
+template <typename T>
+T Decode(std::string_view bytes) {
+  return WithDecoded(bytes, [](const msgpack::object& root) { return root.as<T>(); });
+}
+
+}  // namespace kiln
+
+MSGPACK_ADD_ENUM(kiln::Backend)
+
+namespace msgpack {
+MSGPACK_API_VERSION_NAMESPACE(MSGPACK_DEFAULT_API_NS) {
+  namespace adaptor {
+
+  template <kiln::HasFields T>
+  struct pack<T> {  // NOLINT(readability-identifier-naming)
+    template <typename Stream>
+    packer<Stream>& operator()(packer<Stream>& out, const T& value) const {
+      return out.pack(T::Fields(value));
+    }
+  };
+
+  template <kiln::HasFields T>
+  struct convert<T> {  // NOLINT(readability-identifier-naming)
+    const msgpack::object& operator()(const msgpack::object& in, T& value) const {
+      auto fields = T::Fields(value);
+      in.convert(fields);
+      return in;  // NOLINT(bugprone-return-const-ref-from-parameter)
+    }
+  };
+
+  }  // namespace adaptor
+}
+}  // namespace msgpack

@@ -1,0 +1,95 @@
+#include "compiler/front_end/rtc.hpp"
+
+#include "support/digest.hpp"
+#include "support/fail.hpp"
+
+#include <set>
+
+namespace kiln {
+
+RtcLibrary::RtcLibrary(const fs::path& path, const std::string& prefix,
+                       const std::string& code_noun)
+    : library_(path) {
+  library_.Bind(version_, prefix + "Version");
+  library_.Bind(error_string_, prefix + "GetErrorString");
+  library_.Bind(create_, prefix + "CreateProgram");
+  library_.Bind(destroy_, prefix + "DestroyProgram");
+  library_.Bind(add_name_expression_, prefix + "AddNameExpression");
+  library_.Bind(compile_, prefix + "CompileProgram");
+  library_.Bind(lowered_name_, prefix + "GetLoweredName");
+  library_.Bind(log_size_, prefix + "GetProgramLogSize");
+  library_.Bind(log_, prefix + "GetProgramLog");
+  library_.Bind(code_size_, prefix + "Get" + code_noun + "Size");
+  library_.Bind(code_, prefix + "Get" + code_noun);
+}
+
+RtcLibrary::OwnedProgram RtcLibrary::Create(const std::string& source) const {
+  Program* program = nullptr;
+  if (const int result = create_(&program, source.c_str(), "kiln_stub.cpp", 0, nullptr, nullptr)) {
+    Fail(Status::Unavailable, "{} cannot start a compile: {}", path().string(),
+         error_string_(result));
+  }
+  return {program, [destroy = destroy_](Program* finished) { destroy(&finished); }};
+}
+
+void RtcLibrary::WarmUp() const { Create("\n"); }
+
+FrontEndOutput RtcLibrary::Compile(const std::string& source, const std::vector<std::string>& flags,
+                                   const std::vector<std::string>& name_expressions) const {
+  const OwnedProgram program = Create(source);
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 0;
+    get_size(program.get(), &size);
+    std::string bytes(size, '\0');
+    if (size > 0) get(program.get(), bytes.data());
+    return bytes;
+  };
+  for (const auto& expression : name_expressions) {
+    add_name_expression_(program.get(), expression.c_str());
+  }
+  std::vector<const char*> options;
+  options.reserve(flags.size());
+  for (const auto& flag : flags) options.push_back(flag.c_str());
+
+  const int result = compile_(program.get(), static_cast<int>(options.size()), options.data());
+  FrontEndOutput output{.log = fetch(log_size_, log_)};
+  if (result != 0) {
+    if (output.log.size() <= 1) output.log = error_string_(result);
+    return output;
+  }
+  for (const auto& expression : name_expressions) {
+    const char* name = nullptr;
+    if (lowered_name_(program.get(), expression.c_str(), &name) == 0 && name != nullptr) {
+      output.lowered_names[expression] = name;
+    }
+  }
+  output.code = fetch(code_size_, code_);
+  return output;
+}
+
+std::pair<int, int> RtcLibrary::Version() const {
+  std::pair<int, int> version;
+  version_(&version.first, &version.second);
+  return version;
+}
+
+CompilerIdentity RtcLibrary::Identify(std::vector<std::string> prefixes) const {
+  WarmUp();
+  prefixes.push_back(path().filename());
+  CompilerIdentity identity;
+  std::set<std::string> parts;  // Sorted, since the order of loading varies.
+  for (const auto& prefix : prefixes) {
+    for (const LoadedLibrary& library : LoadedLibraries(prefix)) {
+      identity.files.push_back(FileStamp::Of(library.path));
+      parts.insert(std::to_string(identity.files.back().size));
+      for (const auto segment : library.code) parts.insert(Digest::Of(segment).Hex());
+    }
+  }
+  KeyBuilder fingerprint;
+  fingerprint.Add("version", fmt::format("{}.{}", Version().first, Version().second));
+  for (const auto& part : parts) fingerprint.Add("library", part);
+  identity.fingerprint = fingerprint.Finish().Hex();
+  return identity;
+}
+
+}  // namespace kiln

@@ -1,0 +1,55 @@
+#pragma once
+
+// hipRTC copies NVRTC's interface, so one binding serves both.
+
+#include "compiler/front_end/front_end.hpp"
+#include "support/shared_library.hpp"
+
+#include <string>
+#include <vector>
+
+namespace kiln {
+
+class RtcLibrary {
+ public:
+  /// `prefix` starts every function's name; `code_noun` is "Code" or "CUBIN".
+  RtcLibrary(const fs::path& path, const std::string& prefix, const std::string& code_noun);
+
+  /// The output has no code if the compile failed.
+  FrontEndOutput Compile(const std::string& source, const std::vector<std::string>& flags,
+                         const std::vector<std::string>& name_expressions) const;
+
+  /// Makes the library load those that it loads on first use.
+  void WarmUp() const;
+
+  /// Major and minor. hipRTC's says nothing of the ROCm release.
+  std::pair<int, int> Version() const;
+
+  /// A fingerprint of the code of this library and of the loaded ones with these file name
+  /// prefixes. Their data is left out, since installers write the installation's path into it.
+  CompilerIdentity Identify(std::vector<std::string> prefixes) const;
+
+  const fs::path& path() const { return library_.path(); }
+
+ private:
+  struct Program;
+  using OwnedProgram = std::shared_ptr<Program>;
+
+  OwnedProgram Create(const std::string& source) const;
+
+  SharedLibrary library_;
+  int (*version_)(int*, int*){};
+  const char* (*error_string_)(int){};
+  int (*create_)(Program**, const char*, const char*, int, const char* const*,
+                 const char* const*){};
+  int (*destroy_)(Program**){};
+  int (*add_name_expression_)(Program*, const char*){};
+  int (*compile_)(Program*, int, const char* const*){};
+  int (*lowered_name_)(Program*, const char*, const char**){};
+  int (*log_size_)(Program*, std::size_t*){};
+  int (*log_)(Program*, char*){};
+  int (*code_size_)(Program*, std::size_t*){};
+  int (*code_)(Program*, char*){};
+};
+
+}  // namespace kiln

@@ -1,0 +1,132 @@
+#include "compiler/program_input.hpp"
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace kiln {
+namespace {
+
+Location AddFile(ProgramInput& input, const fs::path& file) {
+  input.folders.push_back({fs::absolute(file).parent_path()});
+  return {static_cast<int>(input.folders.size() - 1), file.filename()};
+}
+
+void FindProgramText(ProgramInput& input, const std::string& name, const SourceMap& sources,
+                     const fs::path& base) {
+  const bool is_binary = LanguageOf(name) == Language::CodeObject;
+  const fs::path file = base / name;
+  input.program = {Location::Beside, file.filename()};
+  if (const auto source = sources.find(NormalSourceName(name)); source != sources.end()) {
+    input.home = {Location::Memory, fs::path(source->first).parent_path()};
+    input.text = source->second;
+  } else if (std::error_code error; fs::exists(file, error) || error) {
+    input.home = {Location::Absolute, fs::absolute(file).parent_path()};
+    input.text = ReadFile(file, is_binary ? kMaxBinaryBytes : kMaxSourceBytes);
+  } else {
+    Fail(Status::NotFound, "the program '{}' is not an added source, an embedded one or a file",
+         name);
+  }
+  if (is_binary) return;
+  if (input.text.size() > kMaxSourceBytes) {
+    Fail(Status::InvalidArgument, "{} is larger than the limit of {} bytes", name, kMaxSourceBytes);
+  }
+  if (input.text.starts_with("\xFF\xFE") || input.text.starts_with("\xFE\xFF")) {
+    Fail(Status::InvalidArgument, "{} is UTF-16; save it as UTF-8", name);
+  }
+}
+
+/// The value of an option written "-Ivalue", "-I value" or "--long=value". Consumes what it reads.
+std::optional<std::string> TakeValue(std::span<const std::string>& rest,
+                                     std::initializer_list<std::string_view> spellings) {
+  for (const auto spelling : spellings) {
+    if (!rest.front().starts_with(spelling)) continue;
+    std::string value = rest.front().substr(spelling.size());
+    if (spelling.starts_with("--") && value.starts_with('=')) value.erase(0, 1);
+    rest = rest.subspan(1);
+    if (!value.empty()) return value;
+    if (rest.empty() || rest.front().empty()) {
+      Fail(Status::InvalidArgument, "the flag {} needs a value", spelling);
+    }
+    return std::exchange(rest, rest.subspan(1)).front();
+  }
+  return std::nullopt;
+}
+
+// The cache key must cover every file that shapes the binary, and these would hide one from it.
+void RefuseHiddenInputs(const std::string& flag) {
+  for (const char* prefix : {"@", "-include-pch", "--options-file", "-Wa,-I", "-Wp,-I"}) {
+    if (flag.starts_with(prefix)) {
+      Fail(Status::Unsupported, "the flag {} is not supported; name files with -I or -include",
+           flag);
+    }
+  }
+}
+
+void SortArguments(ProgramInput& input, std::span<const std::string> rest, const fs::path& base) {
+  std::vector<Folder> system_folders;
+  while (!rest.empty()) {
+    RefuseHiddenInputs(rest.front());
+    if (const auto folder = TakeValue(rest, {"-I", "-iquote", "--include-path"})) {
+      input.folders.push_back({fs::absolute(base / *folder), "-I"});
+    } else if (const auto system = TakeValue(rest, {"-isystem", "-idirafter"})) {
+      system_folders.push_back({fs::absolute(base / *system), "-isystem"});
+    } else if (const auto file = TakeValue(rest, {"-include", "-imacros", "--pre-include"})) {
+      std::error_code ignored;
+      input.forced_includes.push_back(fs::exists(base / *file, ignored)
+                                          ? AddFile(input, base / *file)
+                                          : Location{Location::Searched, *file});
+    } else if (const auto macro = TakeValue(rest, {"-D"})) {
+      input.flags.push_back("-D" + *macro);
+    } else if (const auto removed = TakeValue(rest, {"-U"})) {
+      input.flags.push_back("-U" + *removed);
+    } else if (const auto standard = TakeValue(rest, {"--std"})) {
+      input.flags.push_back("-std=" + *standard);
+    } else {
+      if (!rest.front().empty()) input.flags.push_back(rest.front());
+      rest = rest.subspan(1);
+    }
+  }
+  input.folders.insert(input.folders.end(), system_folders.begin(), system_folders.end());
+}
+
+}  // namespace
+
+Location Location::Below(const fs::path& name) const {
+  const fs::path below = path / name;
+  return {root, root == Memory ? below.lexically_normal() : below};
+}
+
+Language LanguageOf(std::string_view program_name) {
+  const std::string extension = ToLower(fs::path(program_name).extension().string());
+  const auto is_one_of = [&](std::initializer_list<std::string_view> extensions) {
+    return std::ranges::count(extensions, extension) != 0;
+  };
+  if (is_one_of({".cpp", ".hip", ".cu", ".cc", ".cxx"})) return Language::Hip;
+  if (is_one_of({".s"})) return Language::Assembly;
+  if (is_one_of({".so", ".co", ".hsaco", ".cubin", ".o"})) return Language::CodeObject;
+  Fail(Status::Unsupported,
+       "'{}' {}; a program is HIP (.cpp, .hip, .cu), AMD assembly (.s) or a code object (.so, .co, "
+       ".hsaco, .cubin)",
+       program_name,
+       extension == ".cl" ? "is OpenCL, which kiln does not compile"
+                          : "has an extension that kiln does not know, and it compiles no OpenCL");
+}
+
+Location ProgramInput::Resolve(const Location& location) const {
+  return location.root == Location::Beside ? home.Below(location.path) : location;
+}
+
+ProgramInput ResolveProgram(const std::string& name, const std::vector<std::string>& arguments,
+                            std::vector<std::string> name_expressions, const SourceMap& sources,
+                            const fs::path& base) {
+  ProgramInput input{.name_expressions = std::move(name_expressions)};
+  FindProgramText(input, name, sources, base);
+  SortArguments(input, arguments, base);
+  return input;
+}
+
+}  // namespace kiln

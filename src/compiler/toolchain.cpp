@@ -1,0 +1,103 @@
+#include "compiler/toolchain.hpp"
+
+#include "support/fail.hpp"
+#include "support/process.hpp"
+#include "support/shared_library.hpp"
+#include "support/subprocess.hpp"
+
+#include <sys/stat.h>
+
+namespace kiln {
+namespace {
+
+fs::path LocateLibrary(std::string_view name, const std::optional<fs::path>& chosen,
+                       const char* variable, const LibrarySearch& search) {
+  if (chosen && FileStamp::Of(*chosen).size < 0) {
+    Fail(Status::Unavailable, "{} was asked for at {} ({}), and is not there", name,
+         chosen->string(), variable);
+  }
+  if (chosen) return fs::absolute(*chosen);
+  if (auto found = search.Find()) return *found;
+  Fail(Status::Unavailable, "{} is not installed; set {} if it is. kiln {}", name, variable,
+       search.Describe());
+}
+
+fs::path LocateHiprtc(const Settings& settings) {
+  // Before ROCm 5.3, hipRTC was part of the runtime library.
+  return LocateLibrary(
+      "hipRTC", settings.hiprtc_library, "KILN_HIPRTC_LIBRARY",
+      LibrarySearch::ForVendor({"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
+                                "libhiprtc.so", "libamdhip64.so.5"},
+                               {"libhiprtc.so", "libamdhip64.so"}, {"ROCM_PATH", "HIP_PATH"},
+                               "/opt/rocm"));
+}
+
+fs::path LocateNvrtc(const Settings& settings) {
+  return LocateLibrary("NVRTC", settings.nvrtc_library, "KILN_NVRTC_LIBRARY",
+                       LibrarySearch::ForVendor({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"},
+                                                {"libnvrtc.so", "libcudart.so"},
+                                                {"CUDA_HOME", "CUDA_PATH"}, "/usr/local/cuda"));
+}
+
+std::string LocateCudaHeaders(const fs::path& nvrtc) {
+  const fs::path root = nvrtc.parent_path().parent_path();
+  std::vector<fs::path> folders{root / "include", root / "targets/x86_64-linux/include",
+                                root / "../cuda_runtime/include"};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto home = GetEnvironment(variable)) folders.emplace_back(*home + "/include");
+  }
+  folders.insert(folders.end(), {"/usr/local/cuda/include", "/usr/include"});
+  const auto header = LibrarySearch{{"cuda_fp16.h"}, folders}.Find();
+  return header ? header->parent_path() : "";
+}
+
+fs::path LocateHostCompiler(const Settings& settings) {
+  if (const auto& chosen = settings.host_compiler) {
+    if (auto found = FindProgram(*chosen)) return *found;
+    Fail(Status::Unavailable, "the host compiler {} (KILN_HOST_COMPILER) is not a program",
+         chosen->string());
+  }
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (auto found = FindProgram(name)) return *found;
+  }
+  Fail(Status::Unavailable,
+       "no host compiler: c++, g++ and clang++ are not on the PATH, and KILN_HOST_COMPILER is "
+       "not set");
+}
+
+}  // namespace
+
+FileStamp FileStamp::Of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {path};
+  return {path, status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+Toolchain Toolchain::Locate(Backend backend, const Settings& settings) {
+  if (backend == Backend::Hip) return {backend, FileStamp::Of(LocateHiprtc(settings))};
+  if (backend == Backend::Host) return {backend, FileStamp::Of(LocateHostCompiler(settings))};
+  const fs::path nvrtc = LocateNvrtc(settings);
+  return {backend, FileStamp::Of(nvrtc), LocateCudaHeaders(nvrtc)};
+}
+
+std::string_view Toolchain::Name() const {
+  return backend == Backend::Hip    ? "hipRTC"
+         : backend == Backend::Cuda ? "NVRTC"
+                                    : "the host compiler";
+}
+
+std::vector<std::string> CompilerEnvironment(Backend backend) {
+  std::vector<const char*> names;
+  if (backend != Backend::Cuda) names = {"CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"};
+  if (backend == Backend::Hip) {
+    names.insert(names.end(), {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND",
+                               "AMD_COMGR_DRIVER_OPTIONS_APPEND"});
+  }
+  std::vector<std::string> entries;
+  for (const char* name : names) {
+    if (const auto value = GetEnvironment(name)) entries.push_back(name + ("=" + *value));
+  }
+  return entries;
+}
+
+}  // namespace kiln

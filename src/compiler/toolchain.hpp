@@ -1,0 +1,53 @@
+#pragma once
+
+#include <kiln/settings.hpp>
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace kiln {
+
+/// Enough of a file's status to notice that an installation has changed.
+struct FileStamp {
+  std::string path;
+  std::int64_t size = -1;  ///< -1 if the file is missing.
+  std::int64_t modified_ns = 0;
+
+  static FileStamp Of(const std::string& path);
+  bool IsCurrent() const { return *this == Of(path); }
+
+  bool operator==(const FileStamp&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.path, self.size, self.modified_ns); }
+};
+
+/// Where a back end's compiler is installed.
+struct Toolchain {
+  Backend backend = Backend::Host;
+  FileStamp compiler;       ///< The hipRTC or NVRTC library, or the C++ compiler.
+  std::string include_dir;  ///< The CUDA toolkit's headers, if there are any.
+
+  /// Loads and runs nothing. Throws Unavailable, saying where it looked.
+  static Toolchain Locate(Backend backend, const Settings& settings);
+
+  /// "hipRTC", "NVRTC" or "the host compiler".
+  std::string_view Name() const;
+
+  bool operator==(const Toolchain&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.backend, self.compiler, self.include_dir); }
+};
+
+/// What a compiler is, wherever it is installed. Finding out means loading it.
+struct CompilerIdentity {
+  std::string version;           ///< For people.
+  std::string fingerprint;       ///< For cache keys.
+  std::vector<FileStamp> files;  ///< The identity holds while these do.
+
+  static auto Fields(auto& self) { return std::tie(self.version, self.fingerprint, self.files); }
+};
+
+/// "NAME=value" for each variable that is set and changes what this back end's compiler does.
+std::vector<std::string> CompilerEnvironment(Backend backend);
+
+}  // namespace kiln

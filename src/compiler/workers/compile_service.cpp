@@ -1,0 +1,67 @@
+#include "compiler/workers/compile_service.hpp"
+
+#include "compiler/encoding.hpp"
+#include "compiler/workers/worker_pool.hpp"
+#include "compiler/workers/worker_program.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace kiln {
+namespace {
+
+constexpr std::chrono::minutes kDefaultTimeLimit{10};
+
+struct Message {
+  Toolchain toolchain;
+  std::optional<CompileJob> job;  // Without one, the question is who the compiler is.
+
+  static auto Fields(auto& self) { return std::tie(self.toolchain, self.job); }
+};
+
+std::string AskWorker(const Message& message, const std::string& activity,
+                      const Settings& settings) {
+  const Toolchain& toolchain = message.toolchain;
+  const fs::path program = LocateWorker(kCompileWorkerName, settings);
+  return PerProcess<WorkerPool>().Run({
+      .program = program,
+      .kind =
+          Encode(std::tuple(program.string(), toolchain, CompilerEnvironment(toolchain.backend))),
+      .message = Encode(message),
+      .description = fmt::format("{}, {},", toolchain.Name(), activity),
+      .max_workers = CompileJobs(settings),
+      .time_limit = CompileTimeLimit(settings),
+  });
+}
+
+}  // namespace
+
+unsigned CompileJobs(const Settings& settings) {
+  return settings.compile_jobs ? *settings.compile_jobs : UsableCores();
+}
+
+std::chrono::seconds CompileTimeLimit(const Settings& settings) {
+  return settings.compile_timeout.value_or(kDefaultTimeLimit);
+}
+
+CompileResult RunCompile(const Toolchain& toolchain, const CompileJob& job,
+                         const Settings& settings) {
+  if (settings.compile_jobs == 0U) return CompileHere(toolchain, job);
+  const auto activity = fmt::format("compiling {} for {}", job.input.DisplayName(), job.target.id);
+  return Decode<CompileResult>(AskWorker({toolchain, job}, activity, settings));
+}
+
+CompilerIdentity RunIdentify(const Toolchain& toolchain, const Settings& settings) {
+  if (settings.compile_jobs == 0U) return IdentifyHere(toolchain);
+  return Decode<CompilerIdentity>(
+      AskWorker({toolchain}, "starting from " + toolchain.compiler.path, settings));
+}
+
+std::string AnswerCompileRequest(std::string_view message) {
+  // The job borrows its sources from the decoded message.
+  return WithDecoded(message, [](const msgpack::object& root) {
+    const auto [toolchain, job] = root.as<Message>();
+    return job ? Encode(CompileHere(toolchain, *job)) : Encode(IdentifyHere(toolchain));
+  });
+}
+
+}  // namespace kiln
