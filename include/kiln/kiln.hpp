@@ -1,0 +1,15 @@
+#pragma once
+
+// All of kiln's C++ interface.
+
+#include <kiln/architecture.hpp>
+#include <kiln/buffer.hpp>
+#include <kiln/embed.hpp>
+#include <kiln/error.hpp>
+#include <kiln/handle.hpp>
+#include <kiln/kernel.hpp>
+#include <kiln/log.hpp>
+#include <kiln/program.hpp>
+#include <kiln/settings.hpp>
+#include <kiln/stream.hpp>
+#include <kiln/target.hpp>

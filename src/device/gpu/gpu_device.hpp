@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/device.hpp"
+#include "device/gpu/driver.hpp"
+
+namespace kiln {
+
+/// The target of a GPU, with the runtime's limits standing in where it has no definition.
+TargetProperties ReportedTarget(Backend backend, std::string_view name,
+                                std::optional<int> runtime_version, const TargetLimits& limits);
+
+/// All of a GPU that HIP and CUDA do alike.
+class GpuDevice : public Device {
+ public:
+  GpuDevice(const Driver& driver, DeviceProperties properties)
+      : Device(std::move(properties)), driver_(driver) {}
+
+  void* CreateStream() override;
+  void DestroyStream(void* stream) noexcept override;
+  bool IsCapturing(void* stream) override;
+  void Synchronize(void* stream) override;
+  void* Allocate(std::size_t bytes) override;
+  void Free(void* memory) noexcept override;
+  void Copy(void* to, const void* from, std::size_t bytes, CopyKind kind, void* stream) override;
+  std::unique_ptr<Module> Load(std::string_view code) override;
+  bool Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
+              void* stream) override;
+  float TimeMilliseconds(void* stream, const std::function<void()>& enqueue) override;
+
+ protected:
+  static constexpr int kAlreadyCurrent = -1;
+
+  /// Makes this the thread's device. Returns kAlreadyCurrent, or a value for Leave.
+  virtual int Enter() = 0;
+  virtual void Leave(int entered) noexcept = 0;
+
+  virtual void PrepareFunction(void* /*function*/) {}
+  /// Called only if the properties say that the device runs partial groups.
+  virtual int LaunchPartialGroups(void* entry, const LaunchShape& shape,
+                                  const void* const* arguments, void* stream);
+
+  const Driver& driver_;
+
+ private:
+  class Current;
+  class SetupScope;
+  class GpuModule;
+
+  bool IsCapturingOnCurrent(void* stream) const;
+  void Release(int (*release)(void*), void* resource) noexcept;
+};
+
+}  // namespace kiln

@@ -1,0 +1,1 @@
+kiln_add_layer(runtime USES support target compiler device)

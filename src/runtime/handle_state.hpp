@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/kernel_cache.hpp"
+#include "runtime/program_cache.hpp"
+#include "support/task_pool.hpp"
+
+#include <kiln/handle.hpp>
+
+namespace kiln {
+
+struct Allocator {
+  AllocateFunction allocate = nullptr;
+  FreeFunction free = nullptr;
+  void* context = nullptr;
+};
+
+struct Handle::State {
+  /// Creates a stream unless one is given. `settings` have been through WithEnvironment.
+  State(std::optional<Stream> stream, const Settings& settings);
+
+  TaskPool& Background();
+
+  ProcessMark mark;
+  Device& device;
+  std::shared_ptr<detail::Profile> profile = std::make_shared<detail::Profile>();
+  /// Kept after SetStream, so that a caller can switch back to it.
+  std::shared_ptr<const detail::Queue> first_queue;
+  ProgramCache programs;
+  KernelCache kernels;
+
+  std::mutex mutex;
+  Allocator allocator;
+  std::optional<TaskPool> background;  // Last, so that its tasks end before the rest goes.
+};
+
+}  // namespace kiln

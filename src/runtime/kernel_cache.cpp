@@ -1,0 +1,83 @@
+#include "runtime/kernel_cache.hpp"
+
+// Whatever a change displaces is declared before the lock, and so destroyed after its release:
+// unloading a module or destroying a stream can wait for the device.
+
+namespace kiln {
+
+void KernelCache::Bind(Key key, std::size_t index, std::shared_ptr<Resident> resident,
+                       const std::shared_ptr<const detail::Function>& function,
+                       const LaunchShape& shape) {
+  Slot slot{std::move(resident), function->name, function, shape};
+  OwnedKey owned{std::string(key.algorithm), std::string(key.network_config)};
+  const std::scoped_lock lock(mutex_);
+  auto& slots = slots_[std::move(owned)];
+  if (slots.size() <= index) slots.resize(index + 1);
+  std::swap(slots[index], slot);
+}
+
+BoundKernel KernelCache::Take(Key key, std::size_t index, const Slot& slot,
+                              std::shared_lock<std::shared_mutex>& lock) {
+  BoundKernel kernel{slot.function.lock(), slot.shape, queue_};
+  if (!slot.resident) return kernel;
+  residency_.Touch(*slot.resident);
+  if (kernel.function) [[likely]] {
+    return kernel;
+  }
+
+  const Slot evicted = slot;
+  lock.unlock();
+  kernel.function = residency_.Load(evicted.resident)->GetFunction(evicted.kernel_name);
+  const std::scoped_lock exclusive(mutex_);
+  const auto found = slots_.find(key);
+  if (found != slots_.end() && index < found->second.size()) {
+    Slot& now = found->second[index];
+    if (now.resident == evicted.resident && now.kernel_name == evicted.kernel_name) {
+      now.function = kernel.function;
+    }
+  }
+  return kernel;
+}
+
+BoundKernel KernelCache::FindFirst(Key key) {
+  std::shared_lock lock(mutex_);
+  const auto found = slots_.find(key);
+  return found == slots_.end() ? BoundKernel{} : Take(key, 0, found->second.front(), lock);
+}
+
+std::vector<BoundKernel> KernelCache::FindAll(Key key) {
+  std::shared_lock lock(mutex_);
+  const auto found = slots_.find(key);
+  if (found == slots_.end()) return {};
+  const std::vector<Slot> slots = found->second;
+  std::vector<BoundKernel> kernels;
+  for (const Slot& slot : slots) {
+    if (!lock) lock.lock();
+    kernels.push_back(Take(key, kernels.size(), slot, lock));
+  }
+  if (lock) lock.unlock();
+  return kernels;
+}
+
+bool KernelCache::Has(Key key) const {
+  const std::shared_lock lock(mutex_);
+  return slots_.contains(key);
+}
+
+void KernelCache::Clear(Key key) {
+  decltype(slots_)::node_type removed;
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = slots_.find(key); found != slots_.end()) removed = slots_.extract(found);
+}
+
+std::shared_ptr<const detail::Queue> KernelCache::queue() const {
+  const std::shared_lock lock(mutex_);
+  return queue_;
+}
+
+void KernelCache::SetQueue(std::shared_ptr<const detail::Queue> queue) {
+  const std::scoped_lock lock(mutex_);
+  queue_.swap(queue);
+}
+
+}  // namespace kiln

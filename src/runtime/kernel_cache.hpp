@@ -1,0 +1,86 @@
+#pragma once
+
+#include "runtime/queue.hpp"
+#include "runtime/residency.hpp"
+
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace kiln {
+
+/// All that a KernelInvoke is made of. A blank one has no function.
+struct BoundKernel {
+  std::shared_ptr<const detail::Function> function;
+  LaunchShape shape;
+  std::shared_ptr<const detail::Queue> queue;
+};
+
+/// One Handle's kernels by algorithm and network config, and the queue that they launch on: one
+/// lock covers both, so that a lookup takes only one. Thread-safe.
+class KernelCache {
+ public:
+  struct Key {
+    std::string_view algorithm;
+    std::string_view network_config;
+
+    bool operator==(const Key&) const = default;
+  };
+
+  KernelCache(Residency& residency, std::shared_ptr<const detail::Queue> queue)
+      : residency_(residency), queue_(std::move(queue)) {}
+
+  void Bind(Key key, std::size_t index, std::shared_ptr<Resident> resident,
+            const std::shared_ptr<const detail::Function>& function, const LaunchShape& shape);
+
+  /// Slot 0; a blank if there is none.
+  BoundKernel FindFirst(Key key);
+  std::vector<BoundKernel> FindAll(Key key);
+  bool Has(Key key) const;
+  void Clear(Key key);
+
+  std::shared_ptr<const detail::Queue> queue() const;
+  void SetQueue(std::shared_ptr<const detail::Queue> queue);
+
+ private:
+  struct Slot {
+    std::shared_ptr<Resident> resident;  // Null in a blank slot.
+    std::string kernel_name;
+    std::weak_ptr<const detail::Function> function;  // Expires when the program is unloaded.
+    LaunchShape shape;
+  };
+
+  struct OwnedKey {
+    std::string algorithm;
+    std::string network_config;
+
+    operator Key() const { return {algorithm, network_config}; }
+  };
+
+  struct KeyHash {
+    using is_transparent = void;
+    std::size_t operator()(Key key) const {
+      const std::hash<std::string_view> hash;
+      return hash(key.algorithm) * 0x9e3779b97f4a7c15 + hash(key.network_config);
+    }
+  };
+
+  struct KeyEqual {
+    using is_transparent = void;
+    bool operator()(Key first, Key second) const { return first == second; }
+  };
+
+  /// Releases `lock` if the program has to be loaded again.
+  BoundKernel Take(Key key, std::size_t index, const Slot& slot,
+                   std::shared_lock<std::shared_mutex>& lock);
+
+  Residency& residency_;
+  mutable std::shared_mutex mutex_;
+  std::shared_ptr<const detail::Queue> queue_;
+  std::unordered_map<OwnedKey, std::vector<Slot>, KeyHash, KeyEqual> slots_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "compiler/compiler.hpp"
+#include "runtime/residency.hpp"
+
+#include <kiln/handle.hpp>
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace kiln {
+
+/// One Handle's programs, by name and params. Thread-safe: a caller waits only for a load of the
+/// program that it asked for.
+class ProgramCache {
+ public:
+  struct Found {
+    std::shared_ptr<Resident> resident;
+    Residency::Loaded loaded;
+  };
+
+  ProgramCache(Device& device, Settings settings);
+
+  Found Load(const ProgramSpec& spec);
+  /// Without waiting; nothing if it is not loaded yet.
+  std::optional<Found> Find(const ProgramSpec& spec);
+
+  bool Has(std::string_view name, std::string_view params);
+  void Add(const ProgramSpec& spec, const Residency::Loaded& loaded);
+  void Clear(std::string_view name, std::string_view params);
+  void AddSource(std::string_view name, std::string text);
+
+  Residency& residency() { return residency_; }
+  const Settings& settings() const { return compiler_.settings(); }
+  Statistics GetStatistics();
+
+ private:
+  struct Entry;
+  /// A name and params have several entries if different templates were instantiated.
+  using Entries = std::multimap<std::pair<std::string, std::string>, std::shared_ptr<Entry>>;
+
+  std::shared_ptr<Entry> Match(const ProgramSpec& spec) const;
+  Found Build(const ProgramSpec& spec, Entry& entry);
+  void Count(Origin origin);
+
+  /// Removes the entries that `should_go` picks, among those with `key` if one is given.
+  template <typename Predicate>
+  void Remove(const Entries::key_type* key, Predicate should_go);
+
+  Device& device_;
+  Compiler compiler_;
+  SourceLibrary sources_;
+  Residency residency_;
+  std::mutex mutex_;
+  std::condition_variable entry_finished_;
+  Entries entries_;
+  Statistics statistics_;
+};
+
+}  // namespace kiln
