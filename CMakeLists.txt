@@ -19,6 +19,7 @@ include(KilnLayers)
 include(KilnEmbed)
 
 add_subdirectory(src)
+include(KilnInstall)
 
 if(KILN_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -18,3 +18,18 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(hiredis IMPORTED_TARGET hiredis)
+
+# What libkiln links: as targets for this build, and as names for users of the static library.
+set(KILN_LINKED_TARGETS fmt::fmt OpenSSL::Crypto Boost::context yaml-cpp::yaml-cpp PkgConfig::zstd
+                        Threads::Threads ${CMAKE_DL_LIBS})
+set(KILN_LINKED_NAMES fmt crypto boost_context yaml-cpp zstd pthread ${CMAKE_DL_LIBS})
+if(hiredis_FOUND)
+  list(APPEND KILN_LINKED_TARGETS PkgConfig::hiredis)
+  list(APPEND KILN_LINKED_NAMES hiredis)
+endif()
+
+# The library needs neither vendor's headers. Tests and benchmarks that call a vendor directly do.
+find_path(KILN_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ENV ROCM_PATH /opt/rocm
+          PATH_SUFFIXES include)
+find_path(KILN_CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+          PATH_SUFFIXES include)

@@ -1,5 +1,29 @@
-foreach(layer support target store compiler device runtime worker cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+# Each layer uses only those before it.
+set(library_layers support target store compiler device runtime)
+foreach(folder ${library_layers} worker cli)
+  add_subdirectory(${folder})
 endforeach()
+
+list(TRANSFORM library_layers REPLACE "(.+)" "$<TARGET_OBJECTS:kiln_\\1>" OUTPUT_VARIABLE objects)
+add_library(kiln SHARED ${objects})
+add_library(kiln_static STATIC ${objects})
+
+foreach(library kiln kiln_static)
+  add_library(kiln::${library} ALIAS ${library})
+  add_dependencies(${library} kiln_compile_worker)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME kiln)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE "$<BUILD_INTERFACE:${KILN_LINKED_TARGETS}>")
+endforeach()
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS ${exports})
+# Its threads and exit handlers outlive a dlclose.
+target_link_options(kiln PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+
+target_link_libraries(kiln_static INTERFACE "$<INSTALL_INTERFACE:${KILN_LINKED_NAMES}>")
+target_compile_definitions(kiln_static INTERFACE
+  $<BUILD_INTERFACE:KILN_INSTALLED_WORKER_DIR="${PROJECT_BINARY_DIR}/${KILN_WORKER_DIR}">
+  $<INSTALL_INTERFACE:KILN_INSTALLED_WORKER_DIR="$<INSTALL_PREFIX>/${KILN_WORKER_DIR}">)

@@ -8,8 +8,8 @@ namespace kiln::cli {
 
 /// What a command has to say, in both forms; main prints the one that was asked for.
 ///
-/// A command that cannot finish throws Error: InvalidArgument and NotFound exit with status 2, and
-/// the rest with 1.
+/// A command that cannot finish throws Error: InvalidArgument, NotFound and Unsupported exit with
+/// status 2, and the rest with 1.
 struct Report {
   std::string text;
   nlohmann::ordered_json json;

@@ -1,0 +1,171 @@
+#include "pack_command.hpp"
+
+#include "compile_command.hpp"
+#include "compiler/compiler.hpp"
+#include "compiler/workers/compile_service.hpp"
+#include "pack_list.hpp"
+#include "progress_bar.hpp"
+#include "store/pack.hpp"
+#include "store/store.hpp"
+#include "support/fail.hpp"
+#include "support/task_pool.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace kiln::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::shared_ptr<const SourceMap> ReadSourceFolders(const std::vector<fs::path>& folders) {
+  SourceLibrary library;
+  for (const fs::path& folder : folders) {
+    for (const auto& file : fs::recursive_directory_iterator(folder)) {
+      if (!file.is_regular_file()) continue;
+      library.Add(file.path().lexically_relative(folder).native(), ReadFile(file, kMaxSourceBytes));
+    }
+  }
+  return library.Snapshot();
+}
+
+BinaryRecord BuildRecord(const Compiler& compiler, const CompileRequest& request) {
+  const BuildResult built = compiler.Build(request);
+  if (!built.record) {
+    Fail(Status::Unsupported, "kiln cannot tell which headers {} needs; KILN_LOG=info says why",
+         built.binary->name);
+  }
+  BinaryRecord record = *built.record;
+  record.code = built.binary->code;
+  return record;
+}
+
+class Packer {
+ public:
+  Packer(const PackOptions& options, Settings settings)
+      : options_(options), settings_(std::move(settings)) {
+    for (const auto& spec : options.targets) {
+      targets_.push_back(WithVersionOption(Target::Parse(spec), options.code_object_version));
+    }
+  }
+
+  void AddListed() {
+    const auto sources = ReadSourceFolders(options_.source_folders);
+    std::vector<ListedProgram> programs;
+    for (const fs::path& list : options_.lists) {
+      RefuseToOverwrite(list, options_.output);
+      std::ranges::move(ReadPackList(list, *sources), std::back_inserter(programs));
+    }
+    for (const auto& program : programs) {
+      RefuseToOverwrite(program.input.DisplayName(), options_.output);
+    }
+
+    struct Job {
+      const ListedProgram& program;
+      const Target& target;
+      std::future<BinaryRecord> record;
+    };
+    const Compiler compiler(settings_);
+    TaskPool pool(std::max(1U, CompileJobs(settings_)));
+    std::vector<Job> jobs;
+    for (const Target& target : targets_) {
+      for (const ListedProgram& program : programs) {
+        jobs.push_back({program, target, pool.Submit([&] {
+                          return BuildRecord(compiler, {program.input, sources, target});
+                        })});
+      }
+    }
+
+    std::vector<std::string> failures;
+    ProgressBar progress(jobs.size());
+    for (Job& job : jobs) {
+      try {
+        Add(job.record.get());
+      } catch (const Error& error) {
+        failures.push_back(fmt::format("{}: {}", job.program.place, error.what()));
+      }
+      progress.Advance(
+          fmt::format("{} {}", job.target.processor(), job.program.input.program.path));
+    }
+    if (!failures.empty()) {
+      Fail(Status::CompileFailed, "{} of {} programs failed, so no pack was written\n{}",
+           failures.size(), jobs.size(), Join(failures, "\n"));
+    }
+  }
+
+  void AddCached() {
+    const auto store = Store::For(settings_);
+    store->ForEachBlob([&](std::string_view blob) {
+      const auto record = ReadRecord<BinaryRecord>(blob);
+      if (record && IsWanted(*record)) Add(*record);
+    });
+    if (packed_.empty()) {
+      Fail(Status::NotFound, "the cache folder ({}) has no programs{}",
+           store->Folder().value_or("none").string(), targets_.empty() ? "" : " for these targets");
+    }
+  }
+
+  Report Write() {
+    Json parameters{{"kiln", KILN_VERSION}, {"targets", Json::array()}, {"compilers", compilers_}};
+    for (const Target& target : targets_) parameters["targets"].push_back(target.Id());
+    if (options_.compute_units) parameters["num_cu"] = *options_.compute_units;
+    if (options_.code_object_version) {
+      parameters["code_object_version"] = *options_.code_object_version;
+    }
+    writer_.SetDescription(parameters.dump(-1, ' ', false, Json::error_handler_t::replace));
+    const std::string bytes = writer_.Finish();
+    ReplaceFile(options_.output, bytes);
+    const std::string output = options_.output;
+    return {fmt::format("{}: {} programs in {} bytes\n", output, packed_.size(), bytes.size()),
+            {{"output", output},
+             {"programs", packed_.size()},
+             {"bytes", bytes.size()},
+             {"parameters", parameters}}};
+  }
+
+ private:
+  bool IsWanted(const BinaryRecord& record) const {
+    if (targets_.empty()) return true;
+    const CodeObjectInfo info = ReadCodeObject(record.code, record.name);
+    return std::ranges::any_of(targets_, [&](const Target& target) {
+      // "gfx942" is meant to take in code for gfx942:xnack-, which runs only on some of them.
+      const bool is_bare = target.Id() == target.processor();
+      const bool is_too_new = target.code_object_version() &&
+                              info.target.code_object_version() > target.code_object_version();
+      return RunsOn(info.target, target) ||
+             (is_bare && !is_too_new && info.target.processor() == target.processor());
+    });
+  }
+
+  void Add(const BinaryRecord& record) {
+    Digest key;
+    if (record.source_key.size() != key.bytes.size()) return;
+    std::ranges::copy(record.source_key, key.bytes.begin());
+    const std::string blob = WriteRecord(record);
+    if (packed_.insert(Digest::Of(blob)).second) writer_.Add(key, blob);
+    compilers_.insert(record.compiler);
+  }
+
+  const PackOptions& options_;
+  Settings settings_;
+  std::vector<Target> targets_;
+  PackWriter writer_;
+  std::set<Digest> packed_;
+  std::set<std::string> compilers_;
+};
+
+}  // namespace
+
+Report MakePack(const PackOptions& options, Settings settings) {
+  if (options.lists.empty() && !options.from_cache) {
+    Fail(Status::InvalidArgument, "say what to pack: --file LIST, --from-cache or both");
+  }
+  settings.packs.emplace();  // Or an earlier pack's code would pass for this compiler's.
+  Packer packer(options, std::move(settings));
+  if (!options.lists.empty()) packer.AddListed();
+  if (options.from_cache) packer.AddCached();
+  return packer.Write();
+}
+
+}  // namespace kiln::cli

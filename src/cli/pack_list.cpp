@@ -1,0 +1,60 @@
+#include "pack_list.hpp"
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace kiln::cli {
+namespace {
+
+constexpr std::size_t kMaxListBytes = std::size_t{16} << 20;
+constexpr std::string_view kNameOption = "--name";
+
+ProgramInput ReadLine(std::string_view line, const SourceMap& sources, const fs::path& base) {
+  const std::vector<std::string> words = SplitWords(line);
+  std::vector<std::string> arguments;
+  std::vector<std::string> name_expressions;
+  for (std::size_t at = 1; at < words.size() && !words[at].starts_with('#'); ++at) {
+    if (words[at] != kNameOption) {
+      arguments.push_back(words[at]);
+    } else if (++at < words.size()) {
+      name_expressions.push_back(words[at]);
+    } else {
+      Fail(Status::InvalidArgument, "{} needs a name expression", kNameOption);
+    }
+  }
+  ProgramInput input =
+      ResolveProgram(words.empty() ? "" : words[0], arguments, name_expressions, sources, base);
+  if (input.language() == Language::CodeObject) {
+    Fail(Status::InvalidArgument, "{} is compiled already, so there is nothing to pack", words[0]);
+  }
+  return input;
+}
+
+}  // namespace
+
+std::vector<ListedProgram> ReadPackList(const fs::path& file, const SourceMap& sources) {
+  const std::string text = ReadFile(file, kMaxListBytes);
+  if (text.find('\0') != std::string::npos) {
+    Fail(Status::InvalidArgument, "{} is not UTF-8 text; save it as that", file.string());
+  }
+  // A list in a pipe has no folder of its own.
+  const fs::path base = fs::is_regular_file(file) ? file.parent_path() : "";
+  std::vector<ListedProgram> programs;
+  const std::string lines =
+      ReplaceAll(ReplaceAll(std::string(WithoutByteOrderMark(text)), "\r\n", "\n"), "\r", "\n");
+  for (int number = 0; std::string_view line : Split(lines, '\n')) {
+    const std::string place = fmt::format("{}:{}", file.string(), ++number);
+    line = Trim(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    try {
+      programs.push_back({place, ReadLine(line, sources, base)});
+    } catch (const Error& error) {
+      Fail(error.status(), "{}: {}", place, error.what());
+    }
+  }
+  if (programs.empty()) Fail(Status::InvalidArgument, "{} lists no programs", file.string());
+  return programs;
+}
+
+}  // namespace kiln::cli
