@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <ctime>
 #include <optional>
+#include <utility>
 
 namespace kiln {
 namespace {
@@ -34,7 +34,8 @@ std::string Encode(const Estimate& estimate) {
 std::optional<Estimate> ReadEstimate(const FileDescriptor& file) {
   std::string ledger(kMaxLedgerBytes, '\0');
   const auto size = pread(file.get(), ledger.data(), ledger.size(), 0);
-  if (size <= 0 || size % kNumberBytes != 0 || size == kMaxLedgerBytes) return std::nullopt;
+  if (size <= 0 || size % kNumberBytes != 0 || std::cmp_equal(size, kMaxLedgerBytes))
+    return std::nullopt;
   ledger.resize(size);
   FieldReader fields(ledger);
   Estimate estimate{fields.TakeNumber(), 0};

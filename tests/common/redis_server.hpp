@@ -82,7 +82,7 @@ class RedisServer {
 
  private:
   static std::optional<std::string> Flavour() {
-    for (const std::string name : {"redis", "valkey"}) {
+    for (std::string name : {"redis", "valkey"}) {
       if (FindProgram(name + "-server")) return name;
     }
     return std::nullopt;

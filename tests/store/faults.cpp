@@ -20,7 +20,7 @@ int FailWith(int error) {
 }
 
 void CountCall() {
-  if (faults.calls_until_kill > 0 && --faults.calls_until_kill == 0) raise(SIGKILL);
+  if (faults.calls_until_kill > 0 && faults.calls_until_kill.fetch_sub(1) == 1) raise(SIGKILL);
 }
 
 bool IsFileOpenForUpdate(int descriptor) {
