@@ -3,7 +3,7 @@ architectures:
     extends: cdna3
     description: CDNA 4 (MI350X, MI355X)
     elf_machine: 0x4f
-    limits: {lds_bytes: 163840, static_lds_bytes: 163840}
+    limits: {lds_bytes: 163840}
     compute_unit: {lds_bytes: 163840, lds_granule_bytes: 1280, lds_banks: 64}
     capabilities:
       HasMFMA_fp8: true

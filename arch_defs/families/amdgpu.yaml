@@ -5,7 +5,6 @@ families:
     limits:
       threads_per_group: 1024
       lds_bytes: 65536
-      static_lds_bytes: 65536
       kernel_argument_bytes: 4096
     capabilities:
       SupportedISA: true

@@ -9,7 +9,7 @@ families:
       waves_per_simd: 16
       max_groups: 32
       lds_bytes: 131072
-      lds_granule_bytes: 512
+      lds_granule_bytes: 1024
       lds_banks: 32
     registers:
       vgprs_per_simd: 1024

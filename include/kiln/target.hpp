@@ -106,7 +106,8 @@ class KILN_EXPORT Target {
 
 /// Where Parse finds what a spec leaves out.
 struct TargetContext {
-  /// The current device. Asked only when mcpu or the runtime version is missing.
+  /// The current device. Asked only when mcpu or the runtime version is missing, or mcpu is
+  /// unknown.
   std::function<std::optional<Target>()> device{};
   /// HIP's major * 100 + minor, such as 603.
   std::optional<int> runtime_version{};

@@ -17,7 +17,11 @@ Json ToJson(const Node& node) {
   if (!node.IsCollection()) return Json::parse(node.text);
   Json json = node.kind == Node::Kind::Map ? Json::object() : Json::array();
   for (const Node& child : node.children) {
-    (json.is_object() ? json[child.key] : json.emplace_back()) = ToJson(child);
+    if (json.is_array()) {
+      json.push_back(ToJson(child));
+    } else {  // The keys are distinct, so operator[]'s linear search is not needed.
+      json.get_ref<Json::object_t&>().emplace_back(child.key, ToJson(child));
+    }
   }
   return json;
 }

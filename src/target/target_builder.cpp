@@ -13,6 +13,7 @@ namespace kiln {
 namespace {
 
 constexpr std::string_view kFallbackProcessor = "gfx900";
+constexpr int kNewestCodeObjectVersion = 6;
 
 std::vector<std::string> DefaultKeys(Backend backend) {
   if (backend == Backend::Host) return {"cpu"};
@@ -22,6 +23,23 @@ std::vector<std::string> DefaultKeys(Backend backend) {
 FeatureState ToState(bool is_on) { return is_on ? FeatureState::On : FeatureState::Off; }
 
 bool IsSign(char letter) { return letter == '+' || letter == '-'; }
+
+[[noreturn]] void RefuseProcessor(std::string_view name) {
+  if (std::ranges::count(name, '-') >= 2 && !name.starts_with("gfx")) {
+    Fail(Status::InvalidArgument,
+         "kiln does not compile for the triple in {}; AMD's is 'amdgcn-amd-amdhsa'", Quoted(name));
+  }
+  throw Error(Status::InvalidArgument, UnknownName("processor", name, ArchitectureNames()));
+}
+
+// Refuses HIP's own encoding, 60342131, and a bare major version: both would be misread.
+int CheckedRuntimeVersion(int version) {
+  if (version < 100 || version > 9999) {
+    Fail(Status::InvalidArgument,
+         "the runtime version is {}; write major * 100 + minor, such as 603 for HIP 6.3", version);
+  }
+  return version;
+}
 
 // The stated limit, if the hardware allows it.
 unsigned WithinLimit(std::string_view key, unsigned stated, const Target& target,
@@ -40,7 +58,7 @@ int CodeObjectVersionOfRuntime(int runtime_version) {
   if (runtime_version < 305) return 2;
   if (runtime_version < 401) return 3;
   if (runtime_version < 600) return 4;
-  return runtime_version < 604 ? 5 : 6;
+  return runtime_version < 604 ? 5 : kNewestCodeObjectVersion;
 }
 
 Target TargetBuilder::FromSpec(const TargetSpec& spec, const TargetContext& context) {
@@ -119,11 +137,12 @@ void TargetBuilder::UseId(std::string_view text) {
   if (id.processor.empty()) {
     Fail(Status::InvalidArgument, "it names no processor, such as gfx90a, sm_90a or host");
   }
-  if (FindArchitecture(id.processor) == nullptr && Device() &&
-      Device()->processor() == id.processor) {
+  if (const Architecture* architecture = FindArchitecture(id.processor)) {
+    target_ = Bare(architecture->backend, id.processor);
+  } else if (Device() && Device()->processor() == id.processor) {
     target_ = Bare(Device()->backend(), id.processor).WithLimits(Device()->limits());
   } else {
-    target_ = Bare(GetArchitecture(id.processor).backend, id.processor);
+    RefuseProcessor(id.processor);
   }
   if (id.triple_backend && *id.triple_backend != target_.backend_) {
     Fail(Status::InvalidArgument, "its triple is for {}, but {} is a {} target",
@@ -229,8 +248,11 @@ void TargetBuilder::SetCodeObjectVersion() {
   // This is how TVM and old LLVMs chose between versions 2 and 3.
   const auto version_3 = target_.features_.extract("code-object-v3");
   if (spec_.code_object_version || version_3) {
-    const unsigned of_mattr = version_3 && version_3.mapped() ? 3 : 2;
-    const auto version = static_cast<int>(spec_.code_object_version.value_or(of_mattr));
+    const int version = spec_.code_object_version.value_or(version_3 && version_3.mapped() ? 3 : 2);
+    if (version > kNewestCodeObjectVersion) {
+      Fail(Status::InvalidArgument, "code_object_version is {}, but the newest is {}", version,
+           kNewestCodeObjectVersion);
+    }
     if (version_3 && version_3.mapped() == (version == 2)) {
       Fail(Status::InvalidArgument, "code_object_version {} conflicts with code-object-v3 in mattr",
            version);
@@ -240,9 +262,9 @@ void TargetBuilder::SetCodeObjectVersion() {
   }
   std::optional<int> version;
   if (spec_.runtime_version) {
-    version = CodeObjectVersionOfRuntime(static_cast<int>(*spec_.runtime_version));
+    version = CodeObjectVersionOfRuntime(CheckedRuntimeVersion(*spec_.runtime_version));
   } else if (context_.runtime_version) {
-    version = CodeObjectVersionOfRuntime(*context_.runtime_version);
+    version = CodeObjectVersionOfRuntime(CheckedRuntimeVersion(*context_.runtime_version));
   } else if (Device()) {
     version = Device()->code_object_version();
   }
@@ -255,12 +277,13 @@ void TargetBuilder::SetCodeObjectVersion() {
 void TargetBuilder::SetTvmAttributes() {
   TvmAttributes& tvm = target_.tvm_;
   tvm = spec_.carried;
-  if (spec_.keys) {
-    tvm.keys = *spec_.keys;
-  } else {
-    tvm.keys = DefaultKeys(target_.backend_);
-    if (!tvm.device.empty()) tvm.keys.insert(tvm.keys.begin(), tvm.device);
-  }
+  // As in TVM: the stated keys, the device, and the default keys if none are stated.
+  const auto add_key = [&](const std::string& key) {
+    if (!key.empty() && std::ranges::count(tvm.keys, key) == 0) tvm.keys.push_back(key);
+  };
+  if (spec_.keys) std::ranges::for_each(*spec_.keys, add_key);
+  add_key(tvm.device);
+  if (!spec_.keys) std::ranges::for_each(DefaultKeys(target_.backend_), add_key);
   if (tvm.max_num_threads) {
     const Architecture* known = target_.architecture_;
     WithinLimit("max_num_threads", *tvm.max_num_threads, target_,

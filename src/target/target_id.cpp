@@ -1,6 +1,5 @@
 #include "target/target_id.hpp"
 
-#include "support/fail.hpp"
 #include "support/text.hpp"
 #include "target/format/names.hpp"
 
@@ -34,15 +33,6 @@ std::optional<Backend> TakeTriple(std::string_view& text) {
   return std::nullopt;
 }
 
-// No processor has two hyphens in a row, or three parts of which the last is not "generic".
-void RefuseForeignTriple(std::string_view name) {
-  if (std::ranges::count(name, '-') < 2 || name.starts_with("gfx")) return;
-  if (FindArchitecture(name) != nullptr) return;
-  Fail(Status::InvalidArgument,
-       "{} has a triple that kiln does not compile for; AMD's is 'amdgcn-amd-amdhsa'",
-       Quoted(name));
-}
-
 }  // namespace
 
 TargetId SplitTargetId(std::string_view text) {
@@ -51,7 +41,6 @@ TargetId SplitTargetId(std::string_view text) {
   TargetId id{.triple_backend = TakeTriple(rest)};
   const std::vector<std::string_view> parts = Split(rest, ':');
   id.processor = parts.front();
-  RefuseForeignTriple(id.processor);
   for (std::string_view part : std::span(parts).subspan(1)) {
     // rocRoller leaves out the second colon: ":sramecc+xnack+".
     while (!part.empty()) {

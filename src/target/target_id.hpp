@@ -13,8 +13,8 @@ struct TargetId {
   std::vector<std::string> features{};  ///< Each as written: "xnack-".
 };
 
-/// Letter case and white space do not matter. Throws InvalidArgument for a triple that kiln does
-/// not compile for.
+/// Letter case and white space do not matter. A triple that kiln does not compile for is left
+/// as part of the processor.
 TargetId SplitTargetId(std::string_view text);
 
 /// The triple as TVM writes it; empty for the host.

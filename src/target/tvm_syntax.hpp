@@ -19,8 +19,8 @@ struct TargetSpec {
   std::optional<unsigned> threads_per_group{};
   std::optional<unsigned> lds_bytes{};
   std::optional<unsigned> from_device{};
-  std::optional<unsigned> code_object_version{};
-  std::optional<unsigned> runtime_version{};
+  std::optional<int> code_object_version{};
+  std::optional<int> runtime_version{};
   std::optional<std::vector<std::string>> keys{};
   TvmAttributes carried{};  ///< But for its keys.
 };

@@ -21,8 +21,7 @@ constexpr unsigned kFormatVersion = 1;
 
 std::string ExtensionOf(const fs::path& file) { return ToLower(file.extension().string()); }
 
-Node ReadDocument(const fs::path& file) {
-  const std::string bytes = ReadFile(file, kMaxDocumentBytes);
+Node Decode(std::string_view bytes, const fs::path& file) {
   return (ExtensionOf(file) == ".msgpack" ? ReadMsgpack : ReadYaml)(bytes, file.native());
 }
 
@@ -171,7 +170,8 @@ Definitions ReadDefinitions(std::span<const fs::path> files, const KnownDefiniti
   std::deque<Node> documents;
   Resolver resolver(known);
   for (const fs::path& file : files) {
-    resolver.Add(Cursor(documents.emplace_back(ReadDocument(file)), file.native()));
+    documents.push_back(Decode(ReadFile(file, kMaxDocumentBytes), file));
+    resolver.Add(Cursor(documents.back(), file.native()));
   }
   Definitions definitions = resolver.Finish();
   if (definitions.architectures.empty()) {
@@ -198,8 +198,15 @@ void WriteDefinitions(const fs::path& file, std::span<const Architecture> archit
     Fail(Status::InvalidArgument, "{}: the name must end in .yaml, .yml or .msgpack",
          file.string());
   }
-  ReplaceFile(file,
-              (extension == ".msgpack" ? WriteMsgpack : WriteYaml)(ToDocument(architectures)));
+  const auto encode = extension == ".msgpack" ? WriteMsgpack : WriteYaml;
+  const std::string bytes = encode(ToDocument(architectures));
+  // With all that they inherit written out, definitions can outgrow what a reader takes.
+  if (bytes.size() > kMaxDocumentBytes) {
+    Fail(Status::InvalidArgument, "{}: it would be larger than {} MiB", file.string(),
+         kMaxDocumentBytes >> 20);
+  }
+  Decode(bytes, file);
+  ReplaceFile(file, bytes);
 }
 
 }  // namespace kiln

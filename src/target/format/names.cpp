@@ -4,6 +4,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 namespace kiln {
 
 std::string NormalName(std::string_view name) {
@@ -25,9 +29,14 @@ std::string Quoted(std::string_view text) {
 
 std::string UnknownName(std::string_view what, std::string_view name,
                         std::span<const std::string> known) {
-  const std::string message = fmt::format("unknown {} {}", what, Quoted(name));
+  std::string message = fmt::format("unknown {} {}", what, Quoted(name));
   if (known.empty()) return message;
-  return fmt::format("{}; the nearest is '{}'", message, NearestWord(name, known));
+  // Of names that are equally near, the one that starts alike is meant: gfx1201 for gfx12011.
+  std::vector<std::string> ranked(known.begin(), known.end());
+  std::ranges::sort(ranked, {}, [&](const std::string& other) {
+    return std::pair(name.end() - std::ranges::mismatch(name, other).in1, std::string_view(other));
+  });
+  return fmt::format("{}; the nearest is '{}'", message, NearestWord(name, ranked));
 }
 
 std::optional<SmName> ParseSmName(std::string_view name) {

@@ -3,10 +3,23 @@
 #include "support/fail.hpp"
 #include "target/format/names.hpp"
 
+#include <boost/locale/utf.hpp>
+
 #include <set>
 #include <utility>
 
 namespace kiln {
+namespace {
+
+bool IsUtf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* next = text.begin(); next != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 void Node::Add(std::string_view name, Node child) {
   child.key = name;
@@ -18,6 +31,7 @@ std::string Location(std::string_view file, unsigned line) {
 }
 
 void TreeBuilder::Add(Node leaf) {
+  if (!IsUtf8(leaf.text)) Refuse(leaf.line, Quoted(leaf.text) + " is not UTF-8");
   Charge(leaf, open_.size(), leaf.line);
   Attach(std::move(leaf));
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace kiln {
@@ -54,7 +55,7 @@ class TreeBuilder {
   /// Adds a copy of the node at an earlier NextPlace. The copy counts against the limits in full.
   void Repeat(const std::vector<std::size_t>& place, unsigned line);
 
-  Node Finish() { return std::move(root_); }
+  Node Finish() { return std::exchange(root_, {}); }
 
   [[noreturn]] void Refuse(unsigned line, std::string_view cause) const;
 

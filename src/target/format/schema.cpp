@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <tuple>
 #include <type_traits>
@@ -205,6 +206,10 @@ Node Write(const T& record) {
   Node map{.kind = Node::Kind::Map};
   ForEachField(record, [&](const auto& field) {
     if (kIsSparse && record.*field.member == defaults.*field.member) return;
+    if constexpr (std::is_same_v<T, LaunchLimits>) {
+      if (field.member == &T::static_lds_bytes && record.static_lds_bytes == record.lds_bytes)
+        return;
+    }
     map.Add(field.key, Write(record.*field.member));
   });
   return map;
@@ -222,7 +227,13 @@ Node WriteCapabilities(const NameMap<int>& capabilities, bool are_custom) {
 }  // namespace
 
 void ReadInto(const Cursor& node, Architecture& architecture) {
+  LaunchLimits& limits = architecture.limits;
+  const bool all_lds_was_static = limits.static_lds_bytes == limits.lds_bytes;
   Read(node, architecture, "extends", "capabilities", "custom_capabilities", "wave_sizes");
+  if (const auto stated = node.Find("limits"); stated && !stated->Find("static_lds_bytes")) {
+    limits.static_lds_bytes =
+        all_lds_was_static ? limits.lds_bytes : std::min(limits.static_lds_bytes, limits.lds_bytes);
+  }
   if (const auto counters = node.Find("wait_counters")) counters->AllowOnly(kWaitCounters);
   if (const auto listed = node.Find("capabilities")) {
     ReadCapabilities(*listed, /*are_custom=*/false, architecture.capabilities);

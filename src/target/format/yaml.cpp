@@ -1,5 +1,7 @@
 #include "target/format/yaml.hpp"
 
+#include "support/text.hpp"
+
 #include <fmt/core.h>
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
@@ -30,7 +32,7 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
       Node root = tree_.Finish();
       // A closing "---" starts an empty document, which is harmless.
       parser.HandleNextDocument(*this);
-      if (tree_.Finish().kind != Node::Kind::Null && documents_ > 1) RefuseSecondDocument();
+      if (tree_.Finish().kind != Node::Kind::Null) RefuseSecondDocument();
       if (parser.HandleNextDocument(*this)) RefuseSecondDocument();
       return root;
     } catch (const YAML::Exception& error) {
@@ -40,6 +42,8 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
 
  private:
   int_type underflow() override {
+    // yaml-cpp overlooks an unclosed quote if the text ends in a line break, so a comment follows.
+    if (unread_.empty() && !chunk_.empty() && Trim({&chunk_.back(), 1}).empty()) unread_ = "#";
     if (unread_.empty()) return traits_type::eof();
     if (bytes_since_event_ > kMaxYamlStretchBytes) {
       tree_.Refuse(line_, fmt::format("one value, comment, [...] or {{...}} is longer than {} KiB",
@@ -52,10 +56,7 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
     return traits_type::to_int_type(chunk_.front());
   }
 
-  void OnDocumentStart(const YAML::Mark& mark) override {
-    ++documents_;
-    document_line_ = LineOf(mark);
-  }
+  void OnDocumentStart(const YAML::Mark& mark) override { document_line_ = LineOf(mark); }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     Note(mark, anchor);
@@ -99,14 +100,18 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
   TreeBuilder tree_;
   std::map<YAML::anchor_t, std::vector<std::size_t>> anchors_;
   unsigned line_ = 1;
-  unsigned documents_ = 0;
   unsigned document_line_ = 0;
 };
 
-// Other YAML readers would take bare text such as "10" or "on" for a number or a truth value.
-bool NeedsQuotes(std::string_view text) {
+// Other YAML readers would take bare text such as "10" or "on" for a number or a truth value, and
+// yaml-cpp leaves some control characters bare.
+void EmitText(YAML::Emitter& out, const std::string& text) {
   constexpr std::string_view kWords[] = {"true", "false", "yes", "no", "on", "off"};
-  return text.empty() || text.front() < 'A' || std::ranges::count(kWords, text) != 0;
+  const bool is_plain = !text.empty() && text.front() >= 'A' &&
+                        std::ranges::count(kWords, ToLower(text)) == 0 &&
+                        std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= 'z'; });
+  if (!is_plain) out << YAML::DoubleQuoted;
+  out << text;
 }
 
 void Emit(YAML::Emitter& out, const Node& node, std::size_t depth) {
@@ -115,7 +120,7 @@ void Emit(YAML::Emitter& out, const Node& node, std::size_t depth) {
     if (depth >= kInstructionDepth || node.children.empty()) out << YAML::Flow;
     out << YAML::BeginMap;
     for (const Node& child : node.children) {
-      out << YAML::Key << child.key << YAML::Value;
+      EmitText(out, child.key);
       Emit(out, child, depth + 1);
     }
     out << YAML::EndMap;
@@ -123,8 +128,9 @@ void Emit(YAML::Emitter& out, const Node& node, std::size_t depth) {
     out << YAML::Flow << YAML::BeginSeq;
     for (const Node& child : node.children) Emit(out, child, depth + 1);
     out << YAML::EndSeq;
+  } else if (node.kind == Node::Kind::Text) {
+    EmitText(out, node.text);
   } else {
-    if (node.kind == Node::Kind::Text && NeedsQuotes(node.text)) out << YAML::DoubleQuoted;
     out << node.text;
   }
 }
