@@ -1,0 +1,1 @@
+kiln_add_bench(first_lookup kiln_target)
