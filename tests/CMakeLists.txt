@@ -2,10 +2,17 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+set(KILN_SECOND_HIPRTC ${PROJECT_SOURCE_DIR}/.cache/hip-6.3/lib/libhiprtc.so.6 CACHE FILEPATH
+    "A hipRTC to test besides the system's")
+
 add_library(kiln_test_common INTERFACE)
 target_include_directories(kiln_test_common INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kiln_test_common INTERFACE GTest::gmock GTest::gmock_main)
-target_compile_definitions(kiln_test_common INTERFACE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(kiln_test_common INTERFACE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           KILN_SECOND_HIPRTC="${KILN_SECOND_HIPRTC}")
+if(KILN_SANITIZE MATCHES thread)
+  target_compile_definitions(kiln_test_common INTERFACE KILN_TEST_THREAD_SANITIZER)
+endif()
 
 # kiln_add_test(<name> SOURCES <files>... LIBRARIES <targets>...) makes the program <name>_test.
 function(kiln_add_test name)

@@ -13,6 +13,7 @@
 #include "support/weak_cache.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace kiln {
 namespace {
@@ -141,12 +142,13 @@ class Lookup {
   }
 
   bool Accept(const std::shared_ptr<const Built>& built) {
-    if (!built) return false;
+    if (!built || refused_.contains(built->binary.code)) return false;
     try {
       if (try_out_) try_out_({built, &built->binary});
     } catch (const Error& error) {
       if (error.status() == Status::OutOfMemory) throw;  // No fault of the binary's.
       WarnOfRefusal(error);
+      refused_.insert(built->binary.code);
       return false;
     }
     built_ = built;
@@ -194,6 +196,7 @@ class Lookup {
   std::string name_;
   KeyBuilder source_key_;
   std::shared_ptr<const Built> built_;
+  std::set<std::string> refused_;  // Another tier, or a second look, may offer the same code.
 };
 
 }  // namespace

@@ -89,9 +89,7 @@ Claim::~Claim() {
   // The server's lease goes first, so that this machine's waiters do not find it taken.
   for (; !held_.empty(); held_.pop_back()) {
     // A child has no thread to join, and the lease is its parent's to release.
-    if (held_.back()->IsInherited()) {
-      [[maybe_unused]] const auto* abandoned = held_.back().release();
-    }
+    if (held_.back()->IsInherited()) Abandon(held_.back().release());
   }
 }
 

@@ -7,12 +7,26 @@ namespace kiln {
 namespace {
 
 constexpr std::string_view kIsaPrefix = "amdgcn-amd-amdhsa--";
+constexpr const char* kStubName = "kiln_stub.s";
 constexpr int kSourceKind = 1;
 constexpr int kLogKind = 5;
 constexpr int kExecutableKind = 8;
 
 void Check(int status) {
   if (status != 0) Fail(Status::CompileFailed, "a call to comgr failed with status {}", status);
+}
+
+/// comgr assembles a copy in a folder of its own, and warns of a flag that it adds itself.
+std::string TidyLog(const std::string& log, const std::string& name) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : Split(log, '\n')) {
+    if (line.find("'-nogpulib'") != std::string_view::npos) continue;
+    const auto stub = line.find(kStubName);
+    lines.push_back(stub == std::string_view::npos
+                        ? std::string(line)
+                        : ReplaceAll(std::string(line.substr(stub)), kStubName, name));
+  }
+  return Join(lines, "\n");
 }
 
 }  // namespace
@@ -86,7 +100,8 @@ std::string Comgr::Extract(Object set, int kind) const {
   return bytes;
 }
 
-FrontEndOutput Comgr::Assemble(std::string_view source, const std::string& target_id,
+FrontEndOutput Comgr::Assemble(std::string_view source, const std::string& name,
+                               const std::string& target_id,
                                const std::vector<std::string>& flags) const {
   // Version 3, in ROCm 6.4, renumbered the actions.
   std::size_t major = 0;
@@ -98,7 +113,7 @@ FrontEndOutput Comgr::Assemble(std::string_view source, const std::string& targe
   Owned text(release_data_);
   Check(create_data_(kSourceKind, &text));
   Check(set_data_(text, source.size(), std::to_address(source.begin())));
-  Check(set_data_name_(text, "kiln_stub.s"));
+  Check(set_data_name_(text, kStubName));
   Owned sources(destroy_data_set_);
   Owned objects(destroy_data_set_);
   Owned linked(destroy_data_set_);
@@ -108,7 +123,7 @@ FrontEndOutput Comgr::Assemble(std::string_view source, const std::string& targe
   const bool succeeded = Run(assemble, target_id, flags, sources, objects) &&
                          Run(link, target_id, {}, objects, linked);
   return {.code = succeeded ? Extract(linked, kExecutableKind) : "",
-          .log = Extract(objects, kLogKind) + Extract(linked, kLogKind)};
+          .log = TidyLog(Extract(objects, kLogKind) + Extract(linked, kLogKind), name)};
 }
 
 }  // namespace kiln

@@ -18,7 +18,8 @@ class Comgr {
   std::vector<std::string> Processors() const;
 
   /// The output has no code if assembling or linking failed.
-  FrontEndOutput Assemble(std::string_view source, const std::string& target_id,
+  FrontEndOutput Assemble(std::string_view source, const std::string& name,
+                          const std::string& target_id,
                           const std::vector<std::string>& flags) const;
 
  private:

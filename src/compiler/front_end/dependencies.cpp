@@ -145,27 +145,30 @@ class Tracer {
 
   // A macro's value is not known here, so every name that leads to a file that was read is tried.
   void FollowMacroIncludes() {
-    const auto is_unexplained = [&](const auto& file) { return !visited_.contains(file.first); };
-    if (std::ranges::any_of(read_, is_unexplained)) FollowEveryName(workspace_.job().input.program);
+    const Location& program = workspace_.job().input.program;
+    for (const auto& [real, spelled] : read_) {
+      if (!visited_.contains(real)) FollowEveryName(spelled, program);
+    }
+    const fs::path real_program = RealPath(workspace_.PathOf(program));
     while (!macro_includers_.empty()) {
       const Location includer = macro_includers_.back();
       macro_includers_.pop_back();
-      FollowEveryName(includer);
+      for (const auto& [real, spelled] : read_) {
+        if (real != real_program) FollowEveryName(spelled, includer);
+      }
     }
   }
 
-  void FollowEveryName(const Location& includer) {
+  // A compiler spells a path as the folder that it searched, then the name that it was given.
+  void FollowEveryName(const fs::path& spelled, const Location& includer) {
     std::vector<Location> folders{FolderOf(includer)};
     for (const auto& folder : workspace_.search_order()) folders.push_back(folder.location);
-    for (const auto& [real, spelled] : read_) {
-      for (const Location& folder : folders) {
-        // A compiler spells a path as the folder that it searched, then the name it was given.
-        const std::string prefix = (workspace_.PathOf(folder) / "").string();
-        if (!spelled.native().starts_with(prefix)) continue;
-        const std::string name = spelled.native().substr(prefix.size());
-        Follow({name, true}, includer);
-        Follow({name, false}, includer);
-      }
+    for (const Location& folder : folders) {
+      const std::string prefix = (workspace_.PathOf(folder) / "").string();
+      if (!spelled.native().starts_with(prefix)) continue;
+      const std::string name = spelled.native().substr(prefix.size());
+      Follow({name, true}, includer);
+      Follow({name, false}, includer);
     }
   }
 

@@ -4,7 +4,6 @@
 #include "support/process.hpp"
 #include "support/text.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 namespace kiln {
@@ -41,13 +40,6 @@ CompileResult CompileHere(const Toolchain& toolchain, const CompileJob& job) {
 
 CompilerIdentity IdentifyHere(const Toolchain& toolchain) {
   return FrontEndFor(toolchain).Identify();
-}
-
-std::vector<std::string> WithDefaultStandard(std::vector<std::string> flags) {
-  if (std::ranges::none_of(flags, [](const auto& flag) { return flag.starts_with("-std="); })) {
-    flags.insert(flags.begin(), "-std=c++17");
-  }
-  return flags;
 }
 
 std::optional<std::vector<fs::path>> ReadDependencyFile(const fs::path& path) {

@@ -33,9 +33,6 @@ inline void Append(std::vector<std::string>& flags, const std::vector<std::strin
   flags.insert(flags.end(), more.begin(), more.end());
 }
 
-/// The user's flags, after kiln's language standard unless they choose their own.
-std::vector<std::string> WithDefaultStandard(std::vector<std::string> flags);
-
 /// The prerequisites in a file written by -MD; unset if there is no such file.
 std::optional<std::vector<fs::path>> ReadDependencyFile(const fs::path& path);
 

@@ -1,5 +1,6 @@
 #include "compiler/code_object/code_object.hpp"
 #include "compiler/front_end/comgr.hpp"
+#include "compiler/front_end/name_table.hpp"
 #include "compiler/front_end/rtc.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -88,9 +89,8 @@ class Hiprtc final : public FrontEnd {
     const ProgramInput& input = workspace.job().input;
     Append(flags, workspace.IncludeFlags("-I"));
     Append(flags, input.flags);
-    return comgr_->Assemble(
-        fmt::format("# 1 \"{}\"\n{}\n", input.DisplayName(), WithoutByteOrderMark(input.text)),
-        workspace.job().target.id, flags);
+    return comgr_->Assemble(WithoutByteOrderMark(input.text), input.DisplayName(),
+                            workspace.job().target.id, flags);
   }
 
   FrontEndOutput CompileHip(const Workspace& workspace, std::vector<std::string> flags) {
@@ -99,16 +99,19 @@ class Hiprtc final : public FrontEnd {
     Append(flags, {"--gpu-architecture=" + job.target.id, "-MD", "-MF", dependency_file});
     Append(flags, workspace.IncludeFlags("-isystem"));
     if (knows_partial_groups_flag_) flags.emplace_back(kPartialGroupsFlag);
-    Append(flags, WithDefaultStandard(job.input.flags));
+    Append(flags, workspace.CompilerFlags());
 
-    FrontEndOutput output = rtc_.Compile(workspace.Stub(), flags, job.input.name_expressions);
+    const auto& expressions = job.input.name_expressions;
+    const std::string source = workspace.Stub() + NameTableSource(expressions);
+    FrontEndOutput output = rtc_.Compile(source, flags, {});
     // Releases before 6.1 lack the flag, and their runtimes take partial groups without it.
     if (output.code.empty() && output.log.find(kPartialGroupsFlag) != std::string::npos &&
         output.log.find("unknown argument") != std::string::npos) {
       knows_partial_groups_flag_ = false;
       std::erase(flags, kPartialGroupsFlag);
-      output = rtc_.Compile(workspace.Stub(), flags, job.input.name_expressions);
+      output = rtc_.Compile(source, flags, {});
     }
+    if (!output.code.empty()) output.lowered_names = ReadNameTable(output.code, expressions);
     output.files_read = ReadDependencyFile(dependency_file);
     return output;
   }

@@ -74,7 +74,7 @@ class HostCompiler final : public FrontEnd {
                                      "-fno-strict-aliasing",
                                      "-fno-math-errno",
                                      "-fstack-clash-protection"};
-    Append(command, WithDefaultStandard(job.input.flags));
+    Append(command, workspace.CompilerFlags());
     Append(command, {"-Wno-attributes", "-Wno-unknown-pragmas"});
     // Both steps get all the flags, and clang warns of those that a step has no use for.
     if (version_.find("clang") != std::string::npos) command.emplace_back("-Qunused-arguments");

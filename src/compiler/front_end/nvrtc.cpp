@@ -56,7 +56,7 @@ class Nvrtc final : public FrontEnd {
       flags.push_back("--fdevice-time-trace=" + workspace.Scratch("trace").string());
     }
     Append(flags, workspace.IncludeFlags("-I"));
-    Append(flags, TranslateFlags(WithDefaultStandard(job.input.flags)));
+    Append(flags, TranslateFlags(workspace.CompilerFlags()));
 
     FrontEndOutput output = rtc_.Compile(workspace.Stub(), flags, job.input.name_expressions);
     if (output.code.empty()) workspace.FailCompile(output.log);

@@ -16,6 +16,30 @@ std::vector<std::string> BuiltinFolders(Backend backend) {
   return {std::string(ToString(backend)), "gpu", "common"};
 }
 
+/// The compilers' own headers use names such as T and N, so a user's macro comes after them, unless
+/// it is of the kind that configures them.
+bool BelongsInStub(std::string_view flag) {
+  const std::initializer_list<std::string_view> reserved{"_", "HIP", "CUDA", "KILN", "NDEBUG"};
+  return (flag.starts_with("-D") || flag.starts_with("-U")) &&
+         std::ranges::none_of(reserved,
+                              [&](auto prefix) { return flag.substr(2).starts_with(prefix); });
+}
+
+std::string MacroDirectives(const std::vector<std::string>& flags) {
+  std::string text;
+  for (const std::string& flag : flags) {
+    if (!BelongsInStub(flag)) continue;
+    const std::string macro = ReplaceAll(flag.substr(2), "\n", " ");
+    const auto equals = macro.find('=');
+    text += fmt::format("#undef {}\n", macro.substr(0, macro.find_first_of("=(")));
+    if (flag[1] == 'U') continue;
+    // The empty line is for a value that ends in a backslash.
+    text += fmt::format("#define {} {}\n\n", macro.substr(0, equals),
+                        equals == std::string::npos ? "1" : macro.substr(equals + 1));
+  }
+  return text;
+}
+
 }  // namespace
 
 Workspace::Workspace(const Toolchain& toolchain, const CompileJob& job)
@@ -74,8 +98,18 @@ std::string Workspace::Stub() const {
            TidyLog(path));
     }
     stub += fmt::format("#include \"{}\"\n", path);
+    if (file.root == Location::Builtin) stub += MacroDirectives(job_.input.flags);
   }
   return stub;
+}
+
+std::vector<std::string> Workspace::CompilerFlags() const {
+  std::vector<std::string> flags = job_.input.flags;
+  std::erase_if(flags, BelongsInStub);
+  if (std::ranges::none_of(flags, [](const auto& flag) { return flag.starts_with("-std="); })) {
+    flags.insert(flags.begin(), "-std=c++17");
+  }
+  return flags;
 }
 
 std::vector<std::string> Workspace::IncludeFlags(std::string_view system_flag) const {

@@ -25,10 +25,14 @@ class Workspace {
   fs::path PathOf(const Location& location) const;
   fs::path Scratch(std::string_view name) const { return directory_.path() / name; }
 
-  /// What the compiler is given as its main file: an #include for each of TopLevelFiles.
+  /// What the compiler is given as its main file: an #include for each of TopLevelFiles, and the
+  /// user's macros after the first.
   std::string Stub() const;
   /// kiln's prelude, the forced includes, and the program.
   std::vector<Location> TopLevelFiles() const;
+
+  /// The user's flags, less the macros that the stub defines, and with a language standard.
+  std::vector<std::string> CompilerFlags() const;
 
   /// The search order as flags. System folders get `system_flag`.
   std::vector<std::string> IncludeFlags(std::string_view system_flag) const;

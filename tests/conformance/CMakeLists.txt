@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+kiln_add_test(conformance SOURCES ${sources} LIBRARIES kiln_runtime)
+add_dependencies(conformance_test kiln_compile_worker)
+kiln_embed_sources(conformance_test sources)
+kiln_embed_sources(conformance_test ../kernels)
+
+find_path(KILN_RANDOM123_INCLUDE_DIR Random123/philox.h)
+if(KILN_RANDOM123_INCLUDE_DIR)
+  set(random123 ${KILN_RANDOM123_INCLUDE_DIR}/Random123)
+endif()
+target_compile_definitions(conformance_test PRIVATE KILN_RANDOM123_DIR="${random123}")

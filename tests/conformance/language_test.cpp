@@ -1,0 +1,44 @@
+// Each kernel of tests/kernels checks itself, and gives the line of a check that fails.
+
+#include "device_test.hpp"
+
+namespace kiln::test {
+namespace {
+
+class Language : public DeviceTest {
+ protected:
+  void ExpectPasses(const std::string& program, const std::string& params = "") const {
+    const Buffer results = Zeros(256);
+    handle().AddKernel("", "", program, "check", {128}, {256}, params)(results.get());
+    const std::vector<int> values = Ints(results);
+    EXPECT_EQ(values[0], 0) << program << " failed on that line";
+    EXPECT_EQ(values[1], 256) << "work-items reached the end";
+  }
+};
+KILN_ON_EVERY_DEVICE(Language);
+
+TEST_P(Language, CoordinatesSharedMemoryAndBarriers) { ExpectPasses("language.hip"); }
+TEST_P(Language, Atomics) { ExpectPasses("atomics.hip"); }
+TEST_P(Language, HalfAndBfloat16) { ExpectPasses("half.hip"); }
+TEST_P(Language, Math) { ExpectPasses("math.hip"); }
+TEST_P(Language, Vectors) { ExpectPasses("vectors.hip"); }
+TEST_P(Language, WaveOperations) { ExpectPasses("wave.hip"); }
+TEST_P(Language, StandardLibrary) { ExpectPasses("standard_library.hip"); }
+TEST_P(Language, LibraryThatBringsItsOwnDefinitions) { ExpectPasses("own_definitions.hip"); }
+
+TEST_P(Language, Random123GivesItsKnownAnswers) {
+  const fs::path headers = GetEnvironment("KILN_TEST_RANDOM123_DIR").value_or(KILN_RANDOM123_DIR);
+  if (!fs::exists(headers / "philox.h")) GTEST_SKIP() << "Random123 is not installed";
+  // Its parent is usually /usr/include, whose C library is not for a GPU.
+  fs::create_directory(sandbox / "include");
+  fs::create_directory_symlink(headers, sandbox / "include/Random123");
+  ExpectPasses("third_party/philox.hip", "-I" + (sandbox / "include").string());
+}
+
+TEST_P(Language, CubBlockReduce) {
+  if (!Is(Backend::Cuda)) GTEST_SKIP() << "CUB is for NVIDIA GPUs";
+  ExpectPasses("third_party/block_reduce.hip");
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,42 @@
+// Holds kiln's declarations against the installed CUDA's.
+
+#include "device/gpu/cuda_attributes.hpp"
+#include "device/gpu/driver.hpp"
+#include "same_call.hpp"
+
+#include <cuda.h>
+
+#include <kiln/stream.hpp>
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KILN_CHECK(member, hip, cuda, parameters) \
+  static_assert(IsSameCall(std::type_identity<int parameters>(), cuda));
+KILN_TWIN_CALLS(KILN_CHECK)
+// NOLINTEND(bugprone-macro-parentheses)
+
+using kiln::Driver;
+static_assert(Driver::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(Driver::kNoDevice == CUDA_ERROR_NO_DEVICE);
+static_assert(Driver::kRelaxedCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED);
+static_assert(Driver::kMaxThreadsAttribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+static_assert(kiln::kCudaStaticLdsAttribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+static_assert(kiln::kCudaMaxDynamicLdsAttribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+static_assert(std::is_convertible_v<kiln::Stream, CUstream>);
+static_assert(std::is_convertible_v<CUstream, kiln::Stream>);
+
+using enum kiln::CudaDeviceAttribute;
+constexpr bool Same(kiln::CudaDeviceAttribute ours, int theirs) {
+  return static_cast<int>(ours) == theirs;
+}
+static_assert(Same(MaxThreads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+static_assert(Same(MaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X));
+static_assert(Same(MaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y));
+static_assert(Same(MaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z));
+static_assert(Same(MaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
+static_assert(Same(MaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y));
+static_assert(Same(MaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z));
+static_assert(Same(WarpSize, CU_DEVICE_ATTRIBUTE_WARP_SIZE));
+static_assert(Same(Multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+static_assert(Same(Major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+static_assert(Same(Minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+static_assert(Same(MaxLdsWithOptIn, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));

@@ -1,0 +1,3 @@
+#include "base.h"
+
+extern "C" __global__ void answer(int* out) { *out = kBase * FACTOR; }

@@ -1,0 +1,1 @@
+constexpr int kBase = 21;
