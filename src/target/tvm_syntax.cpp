@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <set>
 
 namespace kiln {
@@ -50,9 +52,11 @@ class Attributes {
     const auto value = Take(key);
     if (!value) return std::nullopt;
     const std::string text = value->is_string() ? value->get<std::string>() : value->dump();
-    const auto number = ParseNumber<int>(Trim(text));
-    if (!number || *number < 0) RefuseType(key, "a whole number, from zero up", *value);
-    return *number;
+    const double number = ParseNumber<double>(Trim(text)).value_or(-1);  // Python writes 64.0.
+    if (number < 0 || number > std::numeric_limits<int>::max() || number != std::floor(number)) {
+      RefuseType(key, "a whole number, from zero up", *value);
+    }
+    return static_cast<unsigned>(number);
   }
 
   std::optional<std::vector<std::string>> TakeList(const std::string& key) {

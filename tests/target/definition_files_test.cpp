@@ -97,6 +97,7 @@ TEST_F(DefinitionFile, ReadsTheSameHoweverItIsSaved) {
            ReplaceAll(ReplaceAll(text, "true", "Yes"), "131072", "'0x20000'"),
            ReplaceAll(ReplaceAll(text, "false\n    m", "&no false\n    m"), "fp8: false",
                       "fp8: *no"),
+           text + "    backend: HIP\n    covers:\n",
            utf16,
        }) {
     EXPECT_EQ(Read(variant), expected) << variant;
@@ -133,7 +134,7 @@ TEST_F(DefinitionFile, AMistakeNamesTheFileTheLineAndTheKey) {
       {"description", "extends", ":4:", "'extends' is given twice"},
       {"Next", "N\xE9xt", ":4:", "not UTF-8"},
       {"Next", "\"Next", "gpus.yaml:", "not valid YAML"},
-      {"    limits", "\tlimits", "gpus.yaml:6:", "not valid YAML"},
+      {"    limits", "\tlimits", "gpus.yaml:6: not valid YAML", "at '\\tlimits:'"},
       {"fp8: false\n", "fp8: false\n---\nformat: 1\n", ":13:", "one YAML document"},
   };
   for (const auto& [right, wrong, place, cause] : cases) {
@@ -219,7 +220,7 @@ TEST_F(DefinitionFile, RocRollersSchemaReplacesWhatItCanSay) {
   EXPECT_EQ(gpu.registers, built_in.registers);
   EXPECT_TRUE(IsSupportedConstantValue(gpu, 0.15915494F));
 
-  EXPECT_FAILS(Read(ReplaceAll(kRocRoller, "DSQueue", "DsQueue")), kInvalid,
+  EXPECT_FAILS(Read(ReplaceAll(kRocRoller, "DSQueue", "DSQeue")), kInvalid,
                "gpus.yaml:7: Architectures.gfx942:sramecc+.InstructionInfos.ds_read_b32.WaitQueues",
                "the nearest is 'DSQueue'");
   EXPECT_FAILS(Read(ReplaceAll(kRocRoller, "Xnack: false, ", "")), kInvalid,

@@ -44,6 +44,7 @@ TEST(Target, EverySpellingHasOneCanonicalId) {
       {"rocm -keys=rocm,gpu -mcpu=gfx90a:xnack+ -mtriple=amdgcn-amd-amdhsa-hcc", "gfx90a:xnack+"},
       {"cuda -arch=sm_80", "sm_80"},
       {"\xEF\xBB\xBF{\"kind\": \"rocm\",\r\n\"mcpu\": \"gfx1201\"}\r\n", "gfx1201"},
+      {R"({"kind":"rocm","mcpu":"gfx908","thread_warp_size":64.0})", "gfx908"},
       {R"({"kind":"rocm","mcpu":"gfx906","mattr":["+sram-ecc"]})", "gfx906:sramecc+"},
   };
   for (const auto& [spec, id] : cases) {
@@ -82,6 +83,7 @@ TEST(Target, BadSpecsNameTheCauseAndTheNearestValidName) {
       {"rocm -mcpu=gfx1100 -thread_warp_size=32 -mattr=+wavefrontsize64", "both 64 and 32"},
       {"rocm -mcpu=gfx90a -max_threads_per_block=2048", "allows at most 1024"},
       {"rocm -mcpu=gfx90a -max_num_threads=-1", "max_num_threads must be a whole number"},
+      {"rocm -mcpu=gfx90a -thread_warp_size=nan", "must be a whole number"},
       {"rocm -mcpu=gfx90a -max_shared_memory_per_block=0", "must be above zero"},
       {"rocm -mcpu=gfx90a -runtime_version=60342131", "such as 603"},
       {"rocm -mcpu=gfx90a -code_object_version=7", "the newest is 6"},

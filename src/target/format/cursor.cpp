@@ -13,11 +13,10 @@ namespace {
 // The keys from `from` down to `to`, each after a dot. Only a message needs them, so no cursor
 // carries them.
 std::optional<std::string> PathTo(const Node& from, const Node& to) {
-  constexpr std::size_t kLongestKey = 80;
   if (&from == &to) return "";
   for (const Node& child : from.children) {
     if (const auto rest = PathTo(child, to)) {
-      return (child.key.empty() ? "" : "." + child.key.substr(0, kLongestKey)) + *rest;
+      return (child.key.empty() ? "" : "." + Escaped(child.key)) + *rest;
     }
   }
   return std::nullopt;
@@ -35,7 +34,7 @@ std::optional<std::int64_t> ParseInteger(std::string_view text) {
 }  // namespace
 
 const std::string& Cursor::AsText() const {
-  if (node_->IsCollection() || node_->kind == Node::Kind::Null) RefuseType("text");
+  if (node_->IsCollection()) RefuseType("text");
   return node_->text;
 }
 
@@ -56,7 +55,7 @@ unsigned Cursor::AsUnsigned() const {
 }
 
 std::size_t Cursor::AsOneOf(std::string_view what, std::span<const std::string_view> names) const {
-  const auto found = std::ranges::find(names, AsText());
+  const auto found = std::ranges::find(names, ToLower(AsText()), ToLower);
   if (found == names.end()) RefuseUnknown(what, AsText(), names);
   return found - names.begin();
 }

@@ -15,16 +15,16 @@ class Cursor {
 
   const std::string& key() const { return node_->key; }
 
+  /// A key with nothing after it reads as empty text, or as an empty list or map below.
   const std::string& AsText() const;
   bool AsBoolean() const;
   int AsInt() const;
   unsigned AsUnsigned() const;
-  /// The place of the text among `names`.
+  /// The place of the text among `names`, in any letter case.
   std::size_t AsOneOf(std::string_view what, std::span<const std::string_view> names) const;
   /// Nothing unless the node is `true` or `false`.
   std::optional<bool> TruthValue() const;
 
-  /// A key with nothing after it reads as an empty list or map.
   std::vector<Cursor> Items() const { return Children(Node::Kind::List, "a list"); }
   std::vector<Cursor> Entries() const { return Children(Node::Kind::Map, "keys and values"); }
 

@@ -16,16 +16,22 @@ std::string NormalName(std::string_view name) {
   return normal;
 }
 
-std::string Quoted(std::string_view text) {
+std::string Escaped(std::string_view text) {
   constexpr std::size_t kLongest = 80;
-  std::string quoted = "'";
-  for (const unsigned char byte : text.substr(0, kLongest)) {
-    const bool is_printable = byte >= ' ' && byte <= '~';
-    quoted +=
-        is_printable ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  std::string escaped;
+  for (const char letter : text.substr(0, kLongest)) {
+    if (letter >= ' ' && letter <= '~') {
+      escaped += letter;
+    } else if (const auto control = std::string_view("\t\n\r").find(letter); control < 3) {
+      escaped += {'\\', "tnr"[control]};
+    } else {
+      escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+    }
   }
-  return quoted + (text.size() > kLongest ? "...'" : "'");
+  return text.size() > kLongest ? escaped + "..." : escaped;
 }
+
+std::string Quoted(std::string_view text) { return fmt::format("'{}'", Escaped(text)); }
 
 std::string UnknownName(std::string_view what, std::string_view name,
                         std::span<const std::string> known) {

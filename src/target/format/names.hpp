@@ -12,7 +12,9 @@ namespace kiln {
 /// In lower case and without white space: the form in which names are compared.
 std::string NormalName(std::string_view name);
 
-/// In quotes, cut short if long, and with unprintable bytes escaped.
+/// Cut short if long, and with all but printable ASCII escaped, so that a tab or a no-break space
+/// shows.
+std::string Escaped(std::string_view text);
 std::string Quoted(std::string_view text);
 
 /// "unknown <what> 'name'; the nearest is 'other'"

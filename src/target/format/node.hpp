@@ -25,7 +25,9 @@ struct Node {
   std::string text{};
   std::vector<Node> children{};
 
-  static Node Text(std::string_view value) { return {.kind = Kind::Text, .text{value}}; }
+  static Node Text(std::string_view value) {
+    return {.kind = Kind::Text, .text = std::string(value)};
+  }
   static Node Integer(std::int64_t value) {
     return {.kind = Kind::Integer, .text = std::to_string(value)};
   }

@@ -1,6 +1,7 @@
 #include "target/format/yaml.hpp"
 
 #include "support/text.hpp"
+#include "target/format/names.hpp"
 
 #include <fmt/core.h>
 #include <yaml-cpp/emitter.h>
@@ -18,11 +19,19 @@ namespace {
 
 unsigned LineOf(const YAML::Mark& mark) { return std::max(mark.line + 1, 0); }
 
+std::string_view TextOfLine(std::string_view text, unsigned line) {
+  for (; line > 1 && !text.empty(); --line) {
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  }
+  return text.substr(0, text.find('\n'));
+}
+
 // Takes yaml-cpp's events, since its own tree has no limits. It also feeds the parser, which holds
 // all the tokens of a [...] or {...} before it reports the first: a long silence must be cut short.
 class YamlReader final : YAML::EventHandler, std::streambuf {
  public:
-  YamlReader(std::string_view text, std::string_view file) : unread_(text), tree_(file) {}
+  YamlReader(std::string_view text, std::string_view file)
+      : text_(text), unread_(text), tree_(file) {}
 
   Node Read() {
     try {
@@ -36,7 +45,10 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
       if (parser.HandleNextDocument(*this)) RefuseSecondDocument();
       return root;
     } catch (const YAML::Exception& error) {
-      tree_.Refuse(LineOf(error.mark), "not valid YAML: " + error.msg);
+      // The parser's words rarely say what is wrong. The line does, once its tabs show.
+      const unsigned line = LineOf(error.mark);
+      tree_.Refuse(line, fmt::format("not valid YAML: {}, at {}", Escaped(error.msg),
+                                     Quoted(TextOfLine(text_, line))));
     }
   }
 
@@ -94,6 +106,7 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
     tree_.Refuse(document_line_, "a file holds one YAML document, but another starts here");
   }
 
+  std::string_view text_;
   std::string_view unread_;
   std::string chunk_;
   std::size_t bytes_since_event_ = 0;
