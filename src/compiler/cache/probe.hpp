@@ -12,7 +12,7 @@ namespace kiln {
 
 /// One thing that a compile depended on: what a file held, or whether there was one.
 struct Probe {
-  static constexpr std::string_view kAbsent;
+  static constexpr std::string_view kAbsent{};
   static constexpr std::string_view kPresent = "present";
 
   Location location;

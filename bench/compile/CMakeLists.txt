@@ -1,0 +1,2 @@
+kiln_add_bench(parallel kiln_compiler)
+kiln_add_bench(cache kiln_compiler)

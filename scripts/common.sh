@@ -1,0 +1,32 @@
+# Shared by the scripts, which run from the top of the checkout.
+
+BUILD_PACKAGES="g++ cmake ninja-build pkg-config libboost-dev libboost-context-dev libcli11-dev
+  libfmt-dev libhiredis-dev libmsgpack-cxx-dev libssl-dev libyaml-cpp-dev libzstd-dev
+  nlohmann-json3-dev"
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian; please see that you have the like of:" "$@"
+    return
+  fi
+  missing=
+  for package in "$@"; do
+    status=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null || true)
+    [ "$status" = installed ] || missing="$missing $package"
+  done
+  [ -n "$missing" ] || return 0
+
+  echo "Installing:$missing"
+  as_root=
+  [ "$(id -u)" = 0 ] || as_root=sudo
+  $as_root apt-get update -qq
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
+}
+
+# build FOLDER [TARGET...]. Ninja's default of more jobs than cores only costs memory here.
+build() {
+  folder=$1
+  shift
+  ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"
+}
