@@ -1,0 +1,50 @@
+#pragma once
+
+// Problems as lines of text: MIOpenDriver's convolutions, rocMLIR's GEMMs and bare "m n k".
+// docs/problems.md has the formats.
+
+#include "problem/problem.hpp"
+
+#include <kiln/error.hpp>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+/// Replaces the directions that a convolution's -F asks for; empty leaves them. As with -F, those
+/// of a transposed convolution are in its own sense.
+using Directions = std::vector<Direction>;
+
+/// Whether the line is meant as a problem, valid or not. A blank line, a comment, a program with
+/// its params and another of MIOpenDriver's operations are not.
+bool IsProblemLine(std::string_view line);
+
+/// A valid Problem for each direction that the line asks for, and none for a blank line or a
+/// comment. Throws InvalidArgument or Unsupported, naming the flag or the cause.
+std::vector<Problem> ParseLine(std::string_view line, const Directions& directions = {});
+
+/// The one line, from which ParseLine gives this valid problem and no other.
+std::string ToLine(const Problem& problem);
+
+struct ProblemLine {
+  std::string place;              ///< "resnet50.txt:3"
+  std::string text;               ///< As it was written, less the spaces around it.
+  std::int64_t weight = 1;        ///< From a closing "# x3": how often a network runs it.
+  std::vector<Problem> problems;  ///< Empty if there is an error.
+  std::optional<Error> error;     ///< Its message does not repeat the place.
+};
+
+/// As ParseLine, but a failure is kept in the result.
+ProblemLine ReadProblemLine(std::string place, std::string_view line,
+                            const Directions& directions = {});
+
+/// Every line that is not blank or a comment. Throws only if the file cannot be read, is not text
+/// or is over 256 MiB.
+std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
+                                         const Directions& directions = {});
+
+}  // namespace kiln

@@ -1,0 +1,74 @@
+#include "problem/problem.hpp"
+
+#include "support/fail.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace kiln {
+
+std::string_view ToString(DataType type) {
+  constexpr std::array<std::string_view, 5> kNames = {"f32", "f16", "bf16", "i8", "i32"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+Tensor Tensor::Packed(DataType type, std::vector<std::int64_t> dims,
+                      const std::vector<int>& order) {
+  std::vector<std::int64_t> strides(dims.size());
+  std::int64_t stride = 1;
+  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
+    strides.at(*dim) = stride;
+    if (__builtin_mul_overflow(stride, std::max<std::int64_t>(dims[*dim], 1), &stride)) {
+      Fail(Status::Unsupported, "a tensor has more than 2^48 elements");
+    }
+  }
+  return {type, std::move(dims), std::move(strides)};
+}
+
+std::int64_t Tensor::ElementCount() const {
+  return std::accumulate(dims.begin(), dims.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::int64_t Tensor::Span() const {
+  if (ElementCount() == 0) return 0;
+  std::int64_t span = 1;
+  for (std::size_t dim = 0; dim < dims.size(); ++dim) span += (dims[dim] - 1) * strides[dim];
+  return span;
+}
+
+std::int64_t ConvolutionAxis::OutputExtent(std::int64_t input, std::int64_t filter) const {
+  const std::int64_t room = input + pad_before + pad_after - dilation * (filter - 1) - 1;
+  return room < 0 ? 0 : room / stride + 1;
+}
+
+std::array<const Tensor*, 3> Problem::Tensors() const {
+  if (const auto* gemm = std::get_if<Gemm>(&operation)) return {&gemm->a, &gemm->b, &gemm->c};
+  const auto& convolution = std::get<Convolution>(operation);
+  return {&convolution.w, &convolution.x, &convolution.y};
+}
+
+int Problem::ResultIndex() const {
+  const auto* convolution = std::get_if<Convolution>(&operation);
+  if (convolution == nullptr || convolution->direction == Direction::Forward) return 2;
+  return convolution->direction == Direction::BackwardData ? 1 : 0;
+}
+
+double Problem::FlopCount() const {
+  const auto [first, second, third] = Tensors();
+  const std::int64_t products_per_output = std::holds_alternative<Gemm>(operation)
+                                               ? first->dims[2]
+                                               : first->ElementCount() / first->dims[0];
+  return 2 * static_cast<double>(third->ElementCount()) * static_cast<double>(products_per_output);
+}
+
+double Problem::BytesMoved() const {
+  const Tensor& result = Result();
+  std::int64_t bytes = 0;
+  for (const Tensor* tensor : Tensors()) bytes += tensor->ElementCount() * BytesOf(tensor->type);
+  if (epilogue.has_bias) bytes += result.dims[BiasDim()] * BytesOf(result.type);
+  if (epilogue.has_residual) bytes += result.ElementCount() * BytesOf(result.type);
+  return static_cast<double>(bytes);
+}
+
+}  // namespace kiln

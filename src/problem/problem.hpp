@@ -1,0 +1,140 @@
+#pragma once
+
+// What is to be computed, with no word on how or where. Plain values.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+namespace kiln {
+
+enum class DataType { F32, F16, Bf16, I8, I32 };
+
+/// "f32", "f16", "bf16", "i8" or "i32".
+std::string_view ToString(DataType type);
+
+constexpr int BytesOf(DataType type) {
+  return type == DataType::I8 ? 1 : type == DataType::F16 || type == DataType::Bf16 ? 2 : 4;
+}
+
+/// What products of `type` are summed in.
+constexpr DataType AccumulatorOf(DataType type) {
+  return type == DataType::I8 || type == DataType::I32 ? DataType::I32 : DataType::F32;
+}
+
+struct Tensor {
+  /// With no gaps. `order` lists the dims from the outermost in memory to the innermost.
+  static Tensor Packed(DataType type, std::vector<std::int64_t> dims, const std::vector<int>& order);
+
+  std::int64_t ElementCount() const;
+  /// From the first element to the end of the last, in elements; zero if it has none.
+  std::int64_t Span() const;
+  std::int64_t SpanBytes() const { return Span() * BytesOf(type); }
+
+  bool operator==(const Tensor&) const = default;
+
+  DataType type = DataType::F32;
+  std::vector<std::int64_t> dims;
+  std::vector<std::int64_t> strides;  ///< In elements, and never negative.
+  int alignment_bytes = 16;           ///< What its address is promised to be a multiple of.
+};
+
+/// MIOpen's modes, with its numbers.
+enum class ActivationMode { Identity, Logistic, Tanh, Relu, SoftRelu, Abs, Power, ClippedRelu, LeakyRelu, Elu, Clamp };
+
+struct Activation {
+  ActivationMode mode = ActivationMode::Identity;
+  float alpha = 0;
+  float beta = 0;
+  float gamma = 0;
+
+  bool operator==(const Activation&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.mode, self.alpha, self.beta, self.gamma); }
+};
+
+/// result = activation(sum + bias + residual), worked out in the accumulator's type.
+///
+/// The bias is a packed vector of the result's type, with an element for each channel of the result
+/// (for a GEMM, each column). The residual is laid out like the result, and must not overlap it.
+/// With an integer result the only activation is Relu. Backward weights has no epilogue.
+struct Epilogue {
+  bool has_bias = false;
+  bool has_residual = false;
+  Activation activation;
+
+  bool operator==(const Epilogue&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.has_bias, self.has_residual, self.activation); }
+};
+
+enum class Direction { Forward, BackwardData, BackwardWeights };
+
+struct ConvolutionAxis {
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t pad_before = 0;
+  std::int64_t pad_after = 0;
+
+  /// Less than 1 if the filter does not fit.
+  std::int64_t OutputExtent(std::int64_t input, std::int64_t filter) const;
+
+  bool operator==(const ConvolutionAxis&) const = default;
+};
+
+/// A cross-correlation. The tensors have their forward sense in every direction, so a transposed
+/// convolution is the opposite direction with x and y changing places.
+struct Convolution {
+  Direction direction = Direction::Forward;
+  Tensor w;  ///< K, C / groups, then 1 to 3 filter extents.
+  Tensor x;  ///< N, C, then the input's extents.
+  Tensor y;  ///< N, K, then the output's extents.
+  std::vector<ConvolutionAxis> axes;
+  std::int64_t groups = 1;
+
+  bool operator==(const Convolution&) const = default;
+};
+
+/// c = a b, for each of a batch. The strides say which operands are transposed.
+struct Gemm {
+  Tensor a;  ///< Batch, M, K.
+  Tensor b;  ///< Batch, K, N.
+  Tensor c;  ///< Batch, M, N.
+
+  bool operator==(const Gemm&) const = default;
+};
+
+/// The two operands have one type. The result has that or its accumulator's; for i8 it is i32, and
+/// only a forward convolution or a GEMM is supported.
+struct Problem {
+  /// In the order that kernels take them: w, x, y or a, b, c.
+  std::array<const Tensor*, 3> Tensors() const;
+  /// Which of those is written.
+  int ResultIndex() const;
+  const Tensor& Result() const { return *Tensors()[ResultIndex()]; }
+  DataType OperandType() const { return Tensors()[(ResultIndex() + 1) % 3]->type; }
+  /// The dim of the result that the bias runs along.
+  int BiasDim() const { return std::holds_alternative<Gemm>(operation) ? 2 : 1; }
+
+  /// Two for each multiply-add, counting those with padding.
+  double FlopCount() const;
+  /// Each input read once and the result written once.
+  double BytesMoved() const;
+
+  /// Throws InvalidArgument for an impossible problem and Unsupported for one that kiln does not do,
+  /// naming the cause. After it, no product of a tensor's dims or span passes 2^48, and no stride,
+  /// dilation, padding or filter extent passes 2^20. The batch (N, or a GEMM's batch or M) may be 0.
+  void Validate() const;
+
+  bool operator==(const Problem&) const = default;
+
+  std::variant<Convolution, Gemm> operation;
+  Epilogue epilogue{};
+  bool allows_tf32 = false;
+  bool is_deterministic = false;  ///< No floating-point atomics may be used.
+};
+
+}  // namespace kiln

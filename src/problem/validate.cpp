@@ -1,0 +1,184 @@
+#include "problem/limits.hpp"
+#include "problem/problem.hpp"
+#include "support/fail.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace kiln {
+namespace {
+
+constexpr Status kInvalid = Status::InvalidArgument;
+
+std::string Shape(const std::vector<std::int64_t>& dims) {
+  return fmt::format("{}", fmt::join(dims, "x"));
+}
+
+/// The first `emptiable_dims` dims may be zero.
+void CheckTensor(const Tensor& tensor, std::string_view name, std::size_t rank,
+                 std::size_t emptiable_dims) {
+  if (tensor.dims.size() != rank || tensor.strides.size() != rank) {
+    Fail(kInvalid, "{} has {} dims and {} strides; expected {} of each", name, tensor.dims.size(),
+         tensor.strides.size(), rank);
+  }
+  std::int64_t count = 1;
+  std::int64_t span = 1;
+  for (std::size_t dim = 0; dim < rank; ++dim) {
+    const std::int64_t stride = tensor.strides[dim];
+    if (tensor.dims[dim] < (dim < emptiable_dims ? 0 : 1)) {
+      Fail(kInvalid, "{} is {}, but its dim {} cannot be {}", name, Shape(tensor.dims), dim,
+           tensor.dims[dim]);
+    }
+    if (stride < 0) Fail(Status::Unsupported, "{} has the negative stride {}", name, stride);
+    const std::int64_t extent = std::max<std::int64_t>(tensor.dims[dim], 1);
+    if (extent > kMaxElements / count) {
+      Fail(Status::Unsupported, "{} is {}, which is more than 2^48 elements", name,
+           Shape(tensor.dims));
+    }
+    if (stride > kMaxElements || (extent > 1 && stride > (kMaxElements - span) / (extent - 1))) {
+      Fail(Status::Unsupported, "the strides of {} span more than 2^48 elements", name);
+    }
+    count *= extent;
+    span += (extent - 1) * stride;
+  }
+  if (tensor.alignment_bytes < BytesOf(tensor.type) ||
+      !std::has_single_bit(static_cast<unsigned>(tensor.alignment_bytes))) {
+    Fail(kInvalid, "the alignment of {} is {} bytes; expected a power of two, {} or more", name,
+         tensor.alignment_bytes, BytesOf(tensor.type));
+  }
+}
+
+void CheckNoOverlap(const Tensor& result) {
+  if (result.ElementCount() == 0) return;
+  std::vector<std::pair<std::int64_t, std::int64_t>> steps;
+  for (std::size_t dim = 0; dim < result.dims.size(); ++dim) {
+    if (result.dims[dim] > 1) steps.emplace_back(result.strides[dim], result.dims[dim]);
+  }
+  std::ranges::sort(steps);
+  std::int64_t span = 1;
+  for (const auto& [stride, extent] : steps) {
+    if (stride < span) {
+      Fail(Status::Unsupported, "the result is {} with strides {}, so its dims overlap in memory",
+           Shape(result.dims), fmt::join(result.strides, ","));
+    }
+    span += (extent - 1) * stride;
+  }
+}
+
+void CheckWindow(std::string_view what, std::string_view axis, std::int64_t value,
+                 std::int64_t least) {
+  if (value < least) {
+    Fail(kInvalid, "the {} along the {} is {}; expected {} or more", what, axis, value, least);
+  }
+  if (value > kMaxWindow) {
+    Fail(Status::Unsupported, "the {} along the {} is {}, which is more than 2^20", what, axis,
+         value);
+  }
+}
+
+void CheckAxis(const Convolution& convolution, std::size_t index) {
+  constexpr std::array<std::string_view, 3> kNames = {"depth", "height", "width"};
+  const std::string_view name = kNames[kNames.size() - convolution.axes.size() + index];
+  const ConvolutionAxis& axis = convolution.axes[index];
+  const std::int64_t input = convolution.x.dims[2 + index];
+  const std::int64_t filter = convolution.w.dims[2 + index];
+  CheckWindow("stride", name, axis.stride, 1);
+  CheckWindow("dilation", name, axis.dilation, 1);
+  CheckWindow("padding", name, axis.pad_before, 0);
+  CheckWindow("padding", name, axis.pad_after, 0);
+  CheckWindow("filter's extent", name, filter, 1);
+  const std::int64_t output = axis.OutputExtent(input, filter);
+  if (output < 1) {
+    Fail(kInvalid, "the filter covers {} along the {}, but the padded input has only {}",
+         axis.dilation * (filter - 1) + 1, name, input + axis.pad_before + axis.pad_after);
+  }
+  if (convolution.y.dims.size() > 2 + index && convolution.y.dims[2 + index] != output) {
+    Fail(kInvalid, "the output's {} is {}, but the input, filter and padding give {}", name,
+         convolution.y.dims[2 + index], output);
+  }
+}
+
+void CheckShapes(const Convolution& convolution) {
+  const auto& [direction, w, x, y, axes, groups] = convolution;
+  if (axes.empty() || axes.size() > 3) {
+    Fail(Status::Unsupported, "a convolution has 1 to 3 spatial dims, not {}", axes.size());
+  }
+  CheckTensor(x, "the input", axes.size() + 2, 1);
+  CheckTensor(w, "the filter", axes.size() + 2, 0);
+  for (std::size_t index = 0; index < axes.size(); ++index) CheckAxis(convolution, index);
+  CheckTensor(y, "the output", axes.size() + 2, 1);
+  if (groups < 1 || x.dims[1] % groups != 0 || y.dims[1] % groups != 0) {
+    Fail(kInvalid, "{} input and {} output channels cannot be split into {} groups", x.dims[1],
+         y.dims[1], groups);
+  }
+  if (x.dims[0] != y.dims[0]) {
+    Fail(kInvalid, "the input's batch is {}, but the output's is {}", x.dims[0], y.dims[0]);
+  }
+  if (w.dims[0] != y.dims[1] || w.dims[1] != x.dims[1] / groups) {
+    Fail(kInvalid, "the filter is {}, but the channels and groups need it to start with {}x{}",
+         Shape(w.dims), y.dims[1], x.dims[1] / groups);
+  }
+}
+
+void CheckShapes(const Gemm& gemm) {
+  const auto& [a, b, c] = gemm;
+  CheckTensor(a, "A", 3, 2);
+  CheckTensor(b, "B", 3, 1);
+  CheckTensor(c, "C", 3, 2);
+  if (a.dims[0] != b.dims[0] || a.dims[2] != b.dims[1] ||
+      c.dims != std::vector{a.dims[0], a.dims[1], b.dims[2]}) {
+    Fail(kInvalid, "A is {} and B is {}, so their product cannot be C, which is {}", Shape(a.dims),
+         Shape(b.dims), Shape(c.dims));
+  }
+}
+
+void CheckTypes(const Problem& problem) {
+  const DataType operand = problem.OperandType();
+  const DataType other = problem.Tensors()[(problem.ResultIndex() + 2) % 3]->type;
+  const DataType result = problem.Result().type;
+  if (operand != other) {
+    Fail(Status::Unsupported, "the operands are {} and {}, but must have one type",
+         ToString(operand), ToString(other));
+  }
+  if (operand == DataType::I32) Fail(Status::Unsupported, "the operands cannot be i32");
+  if (operand == DataType::I8 && problem.ResultIndex() != 2) {
+    Fail(Status::Unsupported, "an i8 convolution can only be forward, not backward or transposed");
+  }
+  if (result != AccumulatorOf(operand) && (result != operand || operand == DataType::I8)) {
+    Fail(Status::Unsupported, "{} operands cannot give an {} result", ToString(operand),
+         ToString(result));
+  }
+}
+
+void CheckEpilogue(const Problem& problem) {
+  const auto& [has_bias, has_residual, activation] = problem.epilogue;
+  const bool has_activation = activation.mode != ActivationMode::Identity;
+  if (activation.mode < ActivationMode::Identity || activation.mode > ActivationMode::Clamp) {
+    Fail(kInvalid, "there is no activation mode {}", static_cast<int>(activation.mode));
+  }
+  if (std::isnan(activation.alpha) || std::isnan(activation.beta) || std::isnan(activation.gamma)) {
+    Fail(kInvalid, "the activation's alpha, beta or gamma is not a number");
+  }
+  if (problem.ResultIndex() == 0 && (has_bias || has_residual || has_activation)) {
+    Fail(Status::Unsupported, "backward weights takes no bias, residual or activation");
+  }
+  if (problem.Result().type == DataType::I32 && has_activation &&
+      activation.mode != ActivationMode::Relu) {
+    Fail(Status::Unsupported, "the only activation of an i32 result is relu");
+  }
+}
+
+}  // namespace
+
+void Problem::Validate() const {
+  std::visit([](const auto& shapes) { CheckShapes(shapes); }, operation);
+  CheckNoOverlap(Result());
+  CheckTypes(*this);
+  CheckEpilogue(*this);
+}
+
+}  // namespace kiln
