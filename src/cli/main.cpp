@@ -5,6 +5,7 @@
 #include "info_command.hpp"
 #include "inspect_command.hpp"
 #include "pack_command.hpp"
+#include "run_command.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 #include "support/text.hpp"
@@ -35,6 +36,7 @@ class CommandLine {
     AddArch();
     AddCompile();
     AddInspect();
+    AddRun();
     AddPack();
     AddCache();
   }
@@ -46,7 +48,8 @@ class CommandLine {
       const Report report = command_();
       Print(report);
       if (!std::cout.flush()) Fail(Status::IoFailed, "cannot write to standard output");
-      return report.failed ? kFailure : 0;
+      if (report.failed) return kFailure;
+      return report.met_bad_input ? kBadInput : 0;
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -118,6 +121,20 @@ class CommandLine {
         ->check(CLI::Range(1, 1 << 20));
   }
 
+  void AddRun() {
+    CLI::App& command = Add(app_, "run", "Time and verify convolutions and GEMMs", [this] {
+      return RunProblems(run_, UserSettings(), wants_json_ ? nullptr : &std::cout);
+    });
+    command.add_option("lines", run_.lines, "Each in quotes; after --, if it starts with a dash");
+    command.add_option("-f,--file", run_.files, "A file of lines")->allow_extra_args(false);
+    command.add_flag("--verify", run_.verifies, "Check each result against an fp64 reference");
+    command.add_option("--direction", run_.direction, "fwd, bwd, wrw or all, in place of -F");
+    command.add_option("--tuning", run_.tuning, "Parameters, in place of the default ones");
+    command.add_flag("--specialize", run_.specializes, "Compile the batch and image size in");
+    command.add_option("--iterations", run_.iterations, "How many executions to time")
+        ->check(CLI::Range(1, 1 << 30));
+  }
+
   void AddPack() {
     CLI::App& command = Add(app_, "pack", "Build kernels ahead of time into one file",
                             [this] { return MakePack(pack_, UserSettings()); });
@@ -165,9 +182,7 @@ class CommandLine {
     std::cerr << "kiln: " << Trim(error.what()) << '\n';
     const Status status = error.status();
     Print({.json = {{"error", error.what()}, {"status", ToString(status)}}});
-    const bool is_bad_input = status == Status::InvalidArgument || status == Status::NotFound ||
-                              status == Status::Unsupported;
-    return is_bad_input ? kBadInput : kFailure;
+    return IsBadInput(status) ? kBadInput : kFailure;
   }
 
   CLI::App app_{"Compiles, caches and inspects GPU kernels.", "kiln"};
@@ -181,6 +196,7 @@ class CommandLine {
   std::optional<unsigned> group_size_;
   std::optional<std::string> max_size_;
   CompileOptions compile_;
+  RunOptions run_;
   PackOptions pack_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <kiln/error.hpp>
+
 #include <nlohmann/json.hpp>
 
 #include <string>
@@ -13,7 +15,13 @@ namespace kiln::cli {
 struct Report {
   std::string text;
   nlohmann::ordered_json json;
-  bool failed = false;  ///< The command ran to its end but found a fault: exit status 1.
+  bool failed = false;         ///< The command ran to its end but found a fault: exit status 1.
+  bool met_bad_input = false;  ///< It went on past bad input: exit status 2, unless it failed.
 };
+
+constexpr bool IsBadInput(Status status) {
+  return status == Status::InvalidArgument || status == Status::NotFound ||
+         status == Status::Unsupported;
+}
 
 }  // namespace kiln::cli

@@ -67,8 +67,8 @@ std::vector<std::int64_t> Flags::Integers(const std::string& name, std::size_t c
   Refuse(name, fmt::format("expected {} whole numbers between commas", count));
 }
 
-float Flags::Real(const std::string& name, float fallback) const {
-  if (!Has(name)) return fallback;
+float Flags::Real(const std::string& name, std::optional<float> fallback) const {
+  if (fallback && !Has(name)) return *fallback;
   const auto number = ParseNumber<float>(Require(name).value);
   if (!number || std::isnan(*number)) Refuse(name, "expected a number");
   return *number;

@@ -37,7 +37,7 @@ class Flags {
                        std::optional<std::int64_t> fallback = {}) const;
   /// Exactly `count` of them, between commas.
   std::vector<std::int64_t> Integers(const std::string& name, std::size_t count) const;
-  float Real(const std::string& name, float fallback) const;
+  float Real(const std::string& name, std::optional<float> fallback = {}) const;
   /// 0, 1, false or true. It is false if it is missing.
   bool Switch(const std::string& name) const;
   DataType Type(const std::string& name, std::optional<DataType> fallback = {}) const;

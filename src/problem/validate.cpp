@@ -155,7 +155,7 @@ void CheckTypes(const Problem& problem) {
 }
 
 void CheckEpilogue(const Problem& problem) {
-  const auto& [has_bias, has_residual, activation] = problem.epilogue;
+  const Activation& activation = problem.epilogue.activation;
   const bool has_activation = activation.mode != ActivationMode::Identity;
   if (activation.mode < ActivationMode::Identity || activation.mode > ActivationMode::Clamp) {
     Fail(kInvalid, "there is no activation mode {}", static_cast<int>(activation.mode));
@@ -163,7 +163,7 @@ void CheckEpilogue(const Problem& problem) {
   if (std::isnan(activation.alpha) || std::isnan(activation.beta) || std::isnan(activation.gamma)) {
     Fail(kInvalid, "the activation's alpha, beta or gamma is not a number");
   }
-  if (problem.ResultIndex() == 0 && (has_bias || has_residual || has_activation)) {
+  if (problem.ResultIndex() == 0 && problem.epilogue != Epilogue{}) {
     Fail(Status::Unsupported, "backward weights takes no bias, residual or activation");
   }
   if (problem.Result().type == DataType::I32 && has_activation &&

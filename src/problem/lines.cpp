@@ -1,0 +1,137 @@
+#include "problem/lines.hpp"
+
+#include "problem/flags.hpp"
+#include "problem/lines/convolution_line.hpp"
+#include "problem/lines/gemm_line.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+#include <utility>
+
+namespace kiln {
+namespace {
+
+constexpr std::string_view kSpaces = " \t\r\n\f\v";
+constexpr auto kNone = std::string_view::npos;
+
+enum class LineKind { Blank, Convolution, Gemm, BareGemm, OtherOperation, Unknown };
+
+std::string_view FirstWord(std::string_view text) {
+  return text.substr(0, text.find_first_of(kSpaces));
+}
+
+/// What follows the driver's name, and so any log prefix, if the text has it.
+std::optional<std::string_view> AfterDriver(std::string_view text) {
+  constexpr std::string_view kDriver = "MIOpenDriver";
+  for (auto at = text.find(kDriver); at != kNone; at = text.find(kDriver, at + 1)) {
+    std::string_view rest = text.substr(at + kDriver.size());
+    if (rest.starts_with(".exe")) rest.remove_prefix(4);
+    if (rest.starts_with('"') || rest.starts_with('\'')) rest.remove_prefix(1);
+    if (rest.empty() || kSpaces.find(rest[0]) != kNone) return Trim(rest);
+  }
+  return std::nullopt;
+}
+
+struct LineParts {
+  explicit LineParts(std::string_view line) {
+    line = Trim(WithoutByteOrderMark(line));
+    // A comment starts a word, so "-#" is still MIOpenDriver's flag.
+    auto hash = line.find('#');
+    while (hash != kNone && hash != 0 && kSpaces.find(line[hash - 1]) == kNone) {
+      hash = line.find('#', hash + 1);
+    }
+    if (hash != kNone) comment = Trim(line.substr(hash + 1));
+    line = Trim(line.substr(0, hash));
+    const std::optional<std::string_view> after_driver = AfterDriver(line);
+    has_driver = after_driver.has_value();
+    command = after_driver.value_or(line);
+  }
+
+  LineKind Kind() const {
+    const std::string_view word = FirstWord(command);
+    // A program's name, such as conv.hip, has an extension.
+    if (word.starts_with("conv") && word.find_first_of("./_") == kNone) {
+      return LineKind::Convolution;
+    }
+    if (has_driver) return LineKind::OtherOperation;
+    if (word.empty()) return LineKind::Blank;
+    if (word.find_first_not_of("0123456789") == kNone) return LineKind::BareGemm;
+    return word.starts_with('-') ? LineKind::Gemm : LineKind::Unknown;
+  }
+
+  std::int64_t Weight() const {
+    const std::string_view word = FirstWord(comment);
+    if (!word.starts_with('x')) return 1;
+    return ParseNumber<std::uint32_t>(word.substr(1)).value_or(1);
+  }
+
+  std::string_view command;
+  std::string_view comment;
+  bool has_driver = false;
+};
+
+}  // namespace
+
+bool IsProblemLine(std::string_view line) {
+  const LineKind kind = LineParts(line).Kind();
+  return kind == LineKind::Convolution || kind == LineKind::Gemm || kind == LineKind::BareGemm;
+}
+
+std::vector<Problem> ParseLine(std::string_view line, const Directions& directions) {
+  const LineParts parts(line);
+  const std::string_view word = FirstWord(parts.command).substr(0, 80);
+  switch (parts.Kind()) {
+    case LineKind::Blank:
+      return {};
+    case LineKind::Convolution:
+      return ParseConvolutionLine(SplitLine(parts.command), directions);
+    case LineKind::Gemm:
+      return {ParseGemmLine(SplitLine(parts.command))};
+    case LineKind::BareGemm:
+      return {ParseBareGemmLine(SplitLine(parts.command))};
+    case LineKind::OtherOperation:
+      Fail(Status::Unsupported, "MIOpenDriver's operation is '{}', not a convolution", word);
+    case LineKind::Unknown:
+      break;
+  }
+  Fail(Status::InvalidArgument,
+       "the line starts with '{}'; expected an MIOpenDriver convolution, a rocMLIR GEMM or m n k",
+       word);
+}
+
+std::string ToLine(const Problem& problem) {
+  return std::holds_alternative<Gemm>(problem.operation) ? ToGemmLine(problem)
+                                                         : ToConvolutionLine(problem);
+}
+
+ProblemLine ReadProblemLine(std::string place, std::string_view line,
+                            const Directions& directions) {
+  ProblemLine result{.place = std::move(place),
+                     .text = std::string(Trim(WithoutByteOrderMark(line))),
+                     .weight = LineParts(line).Weight()};
+  try {
+    result.problems = ParseLine(line, directions);
+  } catch (const Error& error) {
+    result.error = error;
+  }
+  return result;
+}
+
+std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
+                                         const Directions& directions) {
+  constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
+  const std::string text = ReadFile(file, kMaxBytes);
+  if (text.find('\0') != kNone) {
+    Fail(Status::InvalidArgument, "{} is not UTF-8 text; it may be UTF-16", file.string());
+  }
+  std::vector<ProblemLine> lines;
+  for (std::size_t number = 0; const std::string_view line : Split(text, '\n')) {
+    ++number;
+    if (LineParts(line).Kind() == LineKind::Blank) continue;
+    lines.push_back(ReadProblemLine(fmt::format("{}:{}", file.string(), number), line, directions));
+  }
+  return lines;
+}
+
+}  // namespace kiln

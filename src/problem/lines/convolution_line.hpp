@@ -1,0 +1,17 @@
+#pragma once
+
+#include "problem/lines.hpp"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace kiln {
+
+/// MIOpenDriver's verb, then its flags.
+std::vector<Problem> ParseConvolutionLine(std::span<const std::string> words,
+                                          const Directions& directions);
+
+std::string ToConvolutionLine(const Problem& problem);
+
+}  // namespace kiln

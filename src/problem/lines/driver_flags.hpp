@@ -1,0 +1,22 @@
+#pragma once
+
+// The vocabulary of MIOpenDriver's convolutions.
+
+#include "problem/problem.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace kiln {
+
+/// As Flags::Namer: the long name of a short or long flag. It refuses any other.
+std::string DriverFlagName(std::string_view flag);
+
+/// The flag as MIOpen's log spells it: short if it has a letter.
+std::string DriverFlagSpelling(std::string_view name);
+
+/// Throws Unsupported for any verb but those of VerbOf.
+DataType TypeOfVerb(std::string_view verb);
+std::string_view VerbOf(DataType operand);
+
+}  // namespace kiln

@@ -1,0 +1,69 @@
+#include "problem/lines/gemm_line.hpp"
+
+#include "problem/flags.hpp"
+#include "problem/lines/own_flags.hpp"
+#include "support/fail.hpp"
+
+namespace kiln {
+namespace {
+
+std::string NameOf(std::string_view flag) {
+  static const std::vector<std::string> names = WithOwnFlags(
+      {"t", "out_datatype", "transA", "transB", "transC", "g", "m", "n", "k", "operation"},
+      {"a", "b", "c"});
+  return RequireKnown(flag, names);
+}
+
+Tensor Matrices(DataType type, const std::vector<std::int64_t>& dims, bool is_transposed) {
+  return Tensor::Packed(type, dims, is_transposed ? std::vector{0, 2, 1} : std::vector{0, 1, 2});
+}
+
+bool IsPacked(const Tensor& tensor, bool is_transposed) {
+  return tensor.strides == Matrices(tensor.type, tensor.dims, is_transposed).strides;
+}
+
+bool IsTransposed(const Tensor& tensor) {
+  return IsPacked(tensor, true) && !IsPacked(tensor, false);
+}
+
+}  // namespace
+
+Problem ParseGemmLine(std::span<const std::string> words) {
+  const Flags flags(words, NameOf);
+  if (flags.Text("operation", "gemm") != "gemm") flags.Refuse("operation", "expected gemm");
+  const DataType type = flags.Type("t", DataType::F32);
+  const DataType result = flags.Type("out_datatype", DefaultResultType(type));
+  const std::int64_t batch = flags.Integer("g", {0}, 1);
+  const std::int64_t m = flags.Integer("m", {0});
+  const std::int64_t n = flags.Integer("n", {1});
+  const std::int64_t k = flags.Integer("k", {1});
+  Problem problem = ReadOptions(
+      flags, Gemm{ReadView(flags, "a", Matrices(type, {batch, m, k}, flags.Switch("transA"))),
+                  ReadView(flags, "b", Matrices(type, {batch, k, n}, flags.Switch("transB"))),
+                  ReadView(flags, "c", Matrices(result, {batch, m, n}, flags.Switch("transC")))});
+  problem.epilogue = ReadEpilogue(flags);
+  problem.Validate();
+  return problem;
+}
+
+Problem ParseBareGemmLine(std::span<const std::string> words) {
+  if (words.size() < 3) Fail(Status::InvalidArgument, "expected three numbers: m, n and k");
+  std::vector<std::string> flags = {"-t=bf16", "-transB=true", "-m=" + words[0], "-n=" + words[1],
+                                    "-k=" + words[2]};
+  flags.insert(flags.end(), words.begin() + 3, words.end());
+  return ParseGemmLine(flags);
+}
+
+std::string ToGemmLine(const Problem& problem) {
+  const auto& [a, b, c] = std::get<Gemm>(problem.operation);
+  const auto view = [](std::string_view prefix, const Tensor& tensor) {
+    return SpellView(prefix, tensor, IsPacked(tensor, IsTransposed(tensor)));
+  };
+  return fmt::format("-t {} -out_datatype {} -transA {} -transB {}{} -g {} -m {} -n {} -k {}",
+                     ToString(a.type), ToString(c.type), IsTransposed(a), IsTransposed(b),
+                     IsTransposed(c) ? " -transC true" : "", a.dims[0], a.dims[1], b.dims[2],
+                     a.dims[2]) +
+         view("a", a) + view("b", b) + view("c", c) + SpellOptions(problem);
+}
+
+}  // namespace kiln

@@ -1,0 +1,36 @@
+#pragma once
+
+// kiln's own flags, which say on either kind of line what MIOpenDriver and rocMLIR cannot. Each
+// Spell function gives, after a space, the flags that its Read function takes, less the defaults.
+
+#include "problem/flags.hpp"
+#include "problem/problem.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+/// `names`, and those of kiln's own flags for tensors with these prefixes.
+std::vector<std::string> WithOwnFlags(std::vector<std::string> names,
+                                      const std::vector<std::string>& tensors);
+
+/// The flag less its dashes. Throws InvalidArgument, with the nearest name, unless it is known.
+std::string RequireKnown(std::string_view flag, const std::vector<std::string>& names);
+
+Epilogue ReadEpilogue(const Flags& flags);
+/// With the flags for TF32 and determinism.
+Problem ReadOptions(const Flags& flags, decltype(Problem::operation) operation);
+/// The epilogue too.
+std::string SpellOptions(const Problem& problem);
+
+/// Applies --PREFIX_strides and --PREFIX_alignment to a packed tensor.
+Tensor ReadView(const Flags& flags, const std::string& prefix, Tensor packed);
+std::string SpellView(std::string_view prefix, const Tensor& tensor, bool is_packed);
+
+constexpr DataType DefaultResultType(DataType operand) {
+  return operand == DataType::I8 ? DataType::I32 : operand;
+}
+
+}  // namespace kiln
