@@ -1,5 +1,5 @@
 # Each layer uses only those before it.
-set(library_layers support target store compiler device runtime)
+set(library_layers support target problem plan store compiler device runtime)
 foreach(folder ${library_layers} worker cli)
   add_subdirectory(${folder})
 endforeach()

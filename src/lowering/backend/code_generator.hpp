@@ -1,0 +1,33 @@
+#pragma once
+
+#include "compiler/front_end/job.hpp"
+
+#include <memory>
+#include <string>
+
+namespace llvm {
+class Module;
+class TargetMachine;
+}  // namespace llvm
+
+namespace kiln::lowering {
+
+/// LLVM for one target.
+class CodeGenerator {
+ public:
+  enum class Output { Assembly, Object };
+
+  /// Throws CompileFailed if LLVM does not know the target.
+  CodeGenerator(Backend backend, const JobTarget& target);
+  ~CodeGenerator();
+
+  void Optimize(llvm::Module& module) const;
+  std::string Generate(llvm::Module& module, Output output) const;
+
+ private:
+  Backend backend_;
+  int code_object_version_ = 0;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+};
+
+}  // namespace kiln::lowering

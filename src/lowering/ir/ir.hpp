@@ -1,0 +1,129 @@
+#pragma once
+
+// A small vocabulary over MLIR's builders, so that a kernel reads as the code that it emits. It uses
+// the arith, math, scf and vector dialects, and the LLVM dialect for pointers.
+
+#include "problem/problem.hpp"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/Value.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace kiln::lowering {
+
+using mlir::Type;
+using mlir::Value;
+using Values = std::vector<Value>;
+
+class Ir;
+
+/// An integer of the kernel's. Sums and products wrap; division and comparison are unsigned. Where
+/// widths differ, the result has the greater.
+class Int {
+ public:
+  Int() = default;
+  Int(Ir& ir, Value value) : ir_(&ir), value_(value) {}
+
+  Value value() const { return value_; }
+  unsigned bits() const { return value_.getType().getIntOrFloatBitWidth(); }
+  /// Extended with zeros, or cut.
+  Int As(unsigned width) const;
+  /// A constant of the same width.
+  Int Like(std::int64_t number) const;
+  std::optional<std::int64_t> AsConstant() const;
+
+  friend Int operator+(Int a, Int b);
+  friend Int operator-(Int a, Int b);
+  friend Int operator*(Int a, Int b);
+  friend Int operator/(Int a, Int b);
+  friend Int operator^(Int a, Int b);
+  friend Int operator&(Int a, Int b);
+  friend Int operator>>(Int a, Int b);
+  /// One bit wide.
+  friend Int operator<(Int a, Int b);
+  friend Int operator==(Int a, Int b);
+  friend Int Min(Int a, Int b);
+  friend Int MultiplyHigh(Int a, Int b);
+
+  friend Int operator+(Int a, std::int64_t b) { return a + a.Like(b); }
+  friend Int operator-(Int a, std::int64_t b) { return a - a.Like(b); }
+  friend Int operator*(Int a, std::int64_t b) { return a * a.Like(b); }
+  friend Int operator/(Int a, std::int64_t b) { return a / a.Like(b); }
+  friend Int operator^(Int a, std::int64_t b) { return a ^ a.Like(b); }
+  friend Int operator%(Int a, std::int64_t b);
+
+ private:
+  template <typename Op>
+  static Int Apply(Int a, Int b);
+
+  Ir* ir_ = nullptr;
+  Value value_;
+};
+
+/// Data is always a vector, if only of one element. It moves as integers of its type's width, and is
+/// computed on as f32 or i32.
+class Ir {
+ public:
+  explicit Ir(mlir::MLIRContext& context) : builder_(mlir::UnknownLoc::get(&context), &context) {}
+
+  mlir::ImplicitLocOpBuilder& builder() { return builder_; }
+
+  template <typename Op, typename... Args>
+  Op Make(Args&&... args) {
+    return Op::create(builder_, builder_.getLoc(), std::forward<Args>(args)...);
+  }
+
+  Type PointerType(unsigned address_space = 0);
+  Type BitsOf(DataType type, int count);
+  /// With real f16 and bf16 elements.
+  Type VectorOf(DataType type, int count);
+
+  Int Constant(std::int64_t number, unsigned bits = 32);
+  Value Zero(Type type);
+  Value Select(Int condition, Value when_true, Value when_false);
+  Int Select(Int condition, Int when_true, Int when_false) {
+    return {*this, Select(condition, when_true.value(), when_false.value())};
+  }
+
+  // Memory
+
+  Value Advance(Value pointer, Int elements, int element_bytes = 1);
+  Value Load(Type type, Value pointer, int alignment_bytes);
+  Int LoadInt(Value pointer, unsigned bits);
+  void Store(Value value, Value pointer, int alignment_bytes);
+  Value AllocateOnStack(int bytes);
+
+  // Control
+
+  using LoopBody = llvm::function_ref<Values(Int index, const Values& carried)>;
+  /// Returns what the last turn carried out.
+  Values Loop(Int count, const Values& initial, LoopBody body);
+  void Loop(Int count, llvm::function_ref<void(Int index)> body);
+  void If(Int condition, llvm::function_ref<void()> body);
+
+  // Vectors
+
+  static int CountOf(Value vector);
+  Value Bitcast(Value value, Type type);
+  Value Slice(Value vector, int first, int count);
+  Value Element(Value vector, int index);
+  Value FromElements(const Values& elements);
+  Value Broadcast(Value element, int count);
+
+  /// From the bits of `type` to its accumulator's, and back, rounding to the nearest even.
+  Value Widen(Value bits, DataType type);
+  Value Narrow(Value sums, DataType type);
+
+  Value Add(Value a, Value b);
+  Value MultiplyAdd(Value a, Value b, Value sum);
+  Value Activate(Value x, const Activation& activation);
+
+ private:
+  mlir::ImplicitLocOpBuilder builder_;
+};
+
+}  // namespace kiln::lowering

@@ -1,0 +1,176 @@
+// One group's tile on a GPU: a pipelined loop over k through a ring of LDS stages, then the results
+// out through the same LDS.
+
+#include "lowering/kernel/multiplier.hpp"
+#include "lowering/kernel/result_writer.hpp"
+#include "lowering/kernel/tile_loader.hpp"
+
+namespace kiln::lowering {
+namespace {
+
+class GpuTile {
+ public:
+  explicit GpuTile(const Kernel& kernel)
+      : kernel_(kernel),
+        ir_(kernel.ir),
+        machine_(kernel.machine),
+        tiling_(kernel.spec.tiling),
+        instruction_(tiling_.instruction),
+        multiplier_(Multiplier::For(kernel)),
+        tile_(kernel.TileOfGroup()),
+        loaders_{TileLoader(kernel, A, tile_.batch, tile_.first_m), TileLoader(kernel, B, tile_.batch, tile_.first_n)},
+        lds_(machine_.Lds()),
+        steps_(kernel.Index(kernel.spec.steps)),
+        thread_(machine_.ThreadIndex()),
+        lane_(thread_ % instruction_.wave_size),
+        wave_m_(thread_ / instruction_.wave_size / tiling_.waves_n),
+        wave_n_(thread_ / instruction_.wave_size % tiling_.waves_n),
+        tiles_m_(tiling_.m / tiling_.waves_m / instruction_.m),
+        tiles_n_(tiling_.n / tiling_.waves_n / instruction_.n) {}
+
+  void Emit() { WriteOut(SumOverK()); }
+
+ private:
+  Value TileIn(Int step, Form operand) const {
+    const int offset = operand == A ? 0 : tiling_.operands[A].Bytes();
+    return ir_.Advance(lds_, step % tiling_.stages * tiling_.StageBytes() + offset);
+  }
+
+  /// Brings in the tiles of `step`, and does `meanwhile` while they travel.
+  void Prefetch(Int step, llvm::function_ref<void()> meanwhile) const {
+    // Past the end, registers fetch the last tile again: a branch would make them wait for it early.
+    const Int first_k = (tile_.slice * steps_ + Min(step, steps_ - 1)) * tiling_.k;
+    std::array<std::vector<TileLoader::Fetched>, 2> fetched;
+    for (const Form operand : {A, B}) {
+      if (!loaders_[operand].is_async()) fetched[operand] = loaders_[operand].Fetch(first_k);
+    }
+    if (IsAsync()) {
+      ir_.If(step < steps_, [&] {
+        for (const Form operand : {A, B}) {
+          if (loaders_[operand].is_async()) loaders_[operand].StartCopies(first_k, TileIn(step, operand));
+        }
+      });
+      machine_.EndCopyBatch();
+    }
+    machine_.KeepOrder();
+    meanwhile();
+    machine_.KeepOrder();
+    for (const Form operand : {A, B}) {
+      if (!loaders_[operand].is_async()) loaders_[operand].Stage(fetched[operand], TileIn(step, operand));
+    }
+  }
+
+  bool IsAsync() const { return loaders_[A].is_async() || loaders_[B].is_async(); }
+
+  Values LoadOperand(Form operand, Value tile, int row, int k) const {
+    const Staging& staging = tiling_.operands[operand];
+    Staging::Position<Int> own = multiplier_->OperandPosition(operand, lane_);
+    own.row = own.row + (operand == A ? wave_m_ * (tiles_m_ * instruction_.m) : wave_n_ * (tiles_n_ * instruction_.n));
+    const Int address = staging.ByteAddress(own);
+    Values chunks;
+    for (int chunk = 0; chunk < instruction_.ChunksPerLane(kernel_.spec.operand_type); ++chunk) {
+      chunks.push_back(machine_.LoadChunk(ir_, StagedAddress(ir_, tile, staging, address, {row, k + chunk * staging.ChunkElements()})));
+    }
+    return multiplier_->Prepare(chunks);
+  }
+
+  void MultiplyStage(Int step, Values& sums) const {
+    const Value a_tile = TileIn(step, A);
+    const Value b_tile = TileIn(step, B);
+    for (int k = 0; k < tiling_.k; k += instruction_.Depth(kernel_.spec.operand_type)) {
+      std::vector<Values> columns(tiles_n_);
+      for (int j = 0; j < tiles_n_; ++j) columns[j] = LoadOperand(B, b_tile, j * instruction_.n, k);
+      for (int i = 0; i < tiles_m_; ++i) {
+        const Values row = LoadOperand(A, a_tile, i * instruction_.m, k);
+        for (int j = 0; j < tiles_n_; ++j) {
+          Value& sum = sums[i * tiles_n_ + j];
+          sum = multiplier_->Multiply(row, columns[j], sum);
+        }
+      }
+    }
+  }
+
+  // One barrier a step both publishes this step's stage and frees the last one's for the prefetch.
+  Values SumOverK() const {
+    const int lead = tiling_.stages - 1;
+    ir_.Loop(steps_.Like(lead), [&](Int step) { Prefetch(step, [] {}); });
+    const Value zero = ir_.Zero(ir_.VectorOf(AccumulatorOf(kernel_.spec.operand_type), instruction_.AccumulatorsPerLane()));
+    return ir_.Loop(steps_, Values(tiles_m_ * tiles_n_, zero), [&](Int step, Values sums) {
+      if (IsAsync()) machine_.AwaitCopies(lead - 1);
+      machine_.Barrier();
+      Prefetch(step + lead, [&] { MultiplyStage(step, sums); });
+      return sums;
+    });
+  }
+
+  Value CellInLds(Int row, Int column) const { return ir_.Advance(lds_, row * tiling_.PassPitch() + column, 4); }
+
+  void Deposit(const Values& sums, int pass) const {
+    const int run = multiplier_->SumRun();
+    const Int first_row = wave_m_ * (tiling_.tiles_per_pass * instruction_.m);
+    const Int first_column = wave_n_ * (tiles_n_ * instruction_.n);
+    for (int index = 0; index < instruction_.AccumulatorsPerLane(); index += run) {
+      const auto [row, column] = multiplier_->CellOfSum(lane_, index);
+      const Value first = CellInLds(first_row + row, first_column + column);
+      for (int i = 0; i < tiling_.tiles_per_pass; ++i) {
+        for (int j = 0; j < tiles_n_; ++j) {
+          const int offset = i * instruction_.m * tiling_.PassPitch() + j * instruction_.n;
+          const Value tile = sums[(pass * tiling_.tiles_per_pass + i) * tiles_n_ + j];
+          ir_.Store(ir_.Slice(tile, index, run), ir_.Advance(first, ir_.Constant(offset), 4), 4 * run);
+        }
+      }
+    }
+  }
+
+  /// Threads go along the rows, so that a wave writes whole lines of memory.
+  void Drain(const ResultWriter& writer, Int pass) const {
+    const KernelSpec& spec = kernel_.spec;
+    const int vector = spec.result_vector;
+    const int across = std::min(tiling_.n / vector, spec.threads);
+    const int down = spec.threads / across;
+    const int wave_rows = tiling_.tiles_per_pass * instruction_.m;
+    const Type type = ir_.VectorOf(AccumulatorOf(spec.operand_type), vector);
+    ir_.Loop(ir_.Constant(tiling_.n / vector / across), [&](Int turn) {
+      const Int column = (turn * across + thread_ % across) * vector;
+      const Int n = tile_.first_n + column;
+      const Point column_place = writer.Column(n);
+      ir_.Loop(ir_.Constant(CeilDiv(tiling_.PassRows(), down)), [&](Int line) {
+        const Int row = line * down + thread_ / across;
+        const Int m = tile_.first_m + (row / wave_rows * (tiles_m_ * instruction_.m) + pass * wave_rows + row % wave_rows);
+        ir_.If((row < row.Like(tiling_.PassRows())) & (m < kernel_.Size(M)) & (n < kernel_.Size(N)), [&] {
+          writer.Write(writer.Row(m) + column_place, ir_.Load(type, CellInLds(row, column), std::min(4 * vector, kChunkBytes)));
+        });
+      });
+    });
+  }
+
+  // A loop, so that the epilogue's code is there only once.
+  void WriteOut(const Values& sums) const {
+    const ResultWriter writer(kernel_, tile_.slice, tile_.batch);
+    const int passes = tiles_m_ / tiling_.tiles_per_pass;
+    ir_.Loop(ir_.Constant(passes), [&](Int pass) {
+      machine_.Barrier();
+      for (int each = 0; each < passes; ++each) ir_.If(pass == pass.Like(each), [&] { Deposit(sums, each); });
+      machine_.Barrier();
+      Drain(writer, pass);
+    });
+  }
+
+  const Kernel& kernel_;
+  Ir& ir_;
+  Machine& machine_;
+  const Tiling& tiling_;
+  const Instruction& instruction_;
+  std::unique_ptr<Multiplier> multiplier_;
+  Kernel::Tile tile_;
+  std::array<TileLoader, 2> loaders_;
+  Value lds_;
+  Int steps_, thread_, lane_, wave_m_, wave_n_;
+  int tiles_m_, tiles_n_;  // Of the instruction's, in one wave's part.
+};
+
+}  // namespace
+
+void EmitGpuTile(const Kernel& kernel) { GpuTile(kernel).Emit(); }
+
+}  // namespace kiln::lowering

@@ -1,0 +1,108 @@
+#include "lowering/kernel/multiplier.hpp"
+
+namespace kiln::lowering {
+namespace {
+
+/// Each lane has one sum, and lanes that share a row or a column read the same chunk.
+class Fma final : public Multiplier {
+ public:
+  explicit Fma(const Kernel& kernel) : ir_(kernel.ir), type_(kernel.spec.operand_type), columns_(kernel.spec.tiling.instruction.n) {}
+
+  Staging::Position<Int> OperandPosition(Form operand, Int lane) const override {
+    const auto [row, column] = CellOfSum(lane, 0);
+    return {operand == A ? row : column, lane.Like(0)};
+  }
+
+  Values Prepare(const Values& chunks) const override {
+    const int count = kChunkBytes / BytesOf(type_);
+    const Value wide = ir_.Widen(ir_.Bitcast(chunks.front(), ir_.BitsOf(type_, count)), type_);
+    Values elements(count);
+    for (int k = 0; k < count; ++k) elements[k] = ir_.Element(wide, k);
+    return elements;
+  }
+
+  Value Multiply(const Values& a, const Values& b, Value sums) const override {
+    Value sum = ir_.Element(sums, 0);
+    for (std::size_t k = 0; k < a.size(); ++k) sum = ir_.MultiplyAdd(a[k], b[k], sum);
+    return ir_.FromElements({sum});
+  }
+
+  Cell CellOfSum(Int lane, int /*index*/) const override { return {lane / columns_, lane % columns_}; }
+
+ private:
+  Ir& ir_;
+  DataType type_;
+  int columns_;
+};
+
+/// Lanes go down the rows of an operand, then on to the next chunk.
+class MatrixUnit : public Multiplier {
+ public:
+  explicit MatrixUnit(const Kernel& kernel) : instruction_(kernel.spec.tiling.instruction), kernel_(kernel) {}
+
+  Staging::Position<Int> OperandPosition(Form /*operand*/, Int lane) const override {
+    const int depth = instruction_.Depth(kernel_.spec.operand_type) / instruction_.k_groups;
+    return {lane % instruction_.m, lane / instruction_.m % instruction_.k_groups * depth};
+  }
+
+  /// One operand for each instruction.
+  Values Prepare(const Values& chunks) const override {
+    Ir& ir = kernel_.ir;
+    const DataType type = kernel_.spec.operand_type;
+    const int elements = instruction_.k / instruction_.k_groups;
+    Values words;
+    Values operands;
+    for (const Value chunk : chunks) {
+      for (int index = 0; index < Ir::CountOf(chunk); ++index) {
+        words.push_back(ir.Element(chunk, index));
+        if (4 * std::ssize(words) < elements * BytesOf(type)) continue;
+        operands.push_back(ir.Bitcast(ir.FromElements(std::exchange(words, {})), ir.VectorOf(type, elements)));
+      }
+    }
+    return operands;
+  }
+
+  Value Multiply(const Values& a, const Values& b, Value sums) const override {
+    for (std::size_t issue = 0; issue < a.size(); ++issue) sums = kernel_.machine.IssueMatrixInstruction(a[issue], b[issue], sums);
+    return sums;
+  }
+
+ protected:
+  const Instruction& instruction_;
+
+ private:
+  const Kernel& kernel_;
+};
+
+/// A lane's sums come in runs of rows, and the sets of lanes take turns at the runs.
+class AmdMatrixUnit final : public MatrixUnit {
+ public:
+  using MatrixUnit::MatrixUnit;
+
+  Cell CellOfSum(Int lane, int index) const override {
+    const int run = instruction_.family == Family::Mfma ? 4 : instruction_.k_groups == 1 ? 1 : 8;
+    const int lane_sets = instruction_.wave_size / instruction_.n;
+    return {lane / instruction_.n * run + (index / run * run * lane_sets + index % run), lane % instruction_.n};
+  }
+};
+
+class NvidiaMatrixUnit final : public MatrixUnit {
+ public:
+  using MatrixUnit::MatrixUnit;
+
+  Cell CellOfSum(Int lane, int index) const override {
+    return {lane / 4 + index / 2 % 2 * 8, lane % 4 * 2 + (index / 4 * 8 + index % 2)};
+  }
+  int SumRun() const override { return 2; }
+};
+
+}  // namespace
+
+std::unique_ptr<Multiplier> Multiplier::For(const Kernel& kernel) {
+  const Family family = kernel.spec.tiling.instruction.family;
+  if (family == Family::Fma) return std::make_unique<Fma>(kernel);
+  if (family == Family::Mma) return std::make_unique<NvidiaMatrixUnit>(kernel);
+  return std::make_unique<AmdMatrixUnit>(kernel);
+}
+
+}  // namespace kiln::lowering

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "lowering/kernel/kernel.hpp"
+
+namespace kiln::lowering {
+
+/// Where sums go: through the epilogue into the result, or for a Partial kernel into the workspace.
+/// A row and a column are worked out apart, so that a loop over one can keep the other.
+class ResultWriter {
+ public:
+  ResultWriter(const Kernel& kernel, Int slice, Int batch);
+
+  Point Row(Int m) const;
+  Point Column(Int n) const;
+  /// `sums` has the spec's result_vector elements.
+  void Write(const Point& place, Value sums) const;
+
+  /// The element of the workspace at which a slice has a batch's sums.
+  static Int WorkspaceOffset(const Kernel& kernel, Int slice, Int batch);
+
+ private:
+  Value LoadWide(Value pointer, Int offset, int count, int aligned_count) const;
+
+  const Kernel& kernel_;
+  bool is_partial_;
+  Point origin_;
+};
+
+}  // namespace kiln::lowering

@@ -1,0 +1,86 @@
+#include "lowering/kernel/tile_loader.hpp"
+
+namespace kiln::lowering {
+
+Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own, Staging::Position<int> move) {
+  constexpr int kPermutedBits = (Staging::kChunksPerLine - 1) * kChunkBytes;
+  const int bits = staging.ByteAddress(move);
+  return ir.Advance(ir.Advance(tile, own ^ (bits & kPermutedBits)), own.Like(bits & ~kPermutedBits));
+}
+
+TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_row)
+    : kernel_(kernel), operand_(operand), staging_(kernel.spec.tiling.operands[operand]) {
+  // With more threads than pieces, the spare ones repeat the others' work.
+  const Staging::Position<Int> own = staging_.PieceOrigin(kernel.machine.ThreadIndex() % staging_.PieceCount());
+  own_k_ = own.k;
+  own_address_ = staging_.ByteAddress(own);
+
+  const Role role = operand == A ? M : N;
+  const std::vector<int> forms = kernel.FormsOf(operand);
+  const Point origin = kernel.At(Batch, batch, forms);
+  // Rows past the edge repeat the last, which costs less than a mask. Their sums are never written.
+  const Int last_row = kernel.Size(role) - staging_.PieceRows();
+  for (int piece = 0; piece < staging_.PieceCount(); piece += kernel.spec.threads) {
+    const int row = pieces_.emplace_back(staging_.PieceOrigin(piece)).row;
+    if (!rows_.contains(row)) rows_[row] = origin + kernel.At(role, Min(first_row + own.row + row, last_row), forms);
+  }
+}
+
+std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
+  Ir& ir = kernel_.ir;
+  const std::vector<int> forms = kernel_.FormsOf(operand_);
+  std::map<int, std::pair<Point, Int>> depths;
+  std::vector<Source> sources;
+  for (const auto& piece : pieces_) {
+    for (int k = piece.k; k < piece.k + (staging_.is_along_k ? 1 : staging_.piece_depth); ++k) {
+      if (!depths.contains(k)) {
+        const Int index = first_k + own_k_ + k;
+        depths[k] = {kernel_.At(K, index, forms), kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : ir.Constant(1, 1)};
+      }
+      const auto& [depth, exists] = depths[k];
+      const Point point = rows_.at(piece.row) + depth;
+      const Int is_valid = kernel_.IsInside(operand_, point) & exists;
+      const Int offset = ir.Select(is_valid, point.forms[0], point.forms[0].Like(0));
+      sources.push_back({ir.Advance(kernel_.Pointer(operand_), offset, staging_.element_bytes), is_valid});
+    }
+  }
+  return sources;
+}
+
+void TileLoader::StartCopies(Int first_k, Value tile) const {
+  for (std::size_t piece = 0; const auto& [address, is_valid] : Sources(first_k)) {
+    kernel_.machine.StartCopy(StagedAddress(kernel_.ir, tile, staging_, own_address_, pieces_[piece++]), address,
+                              staging_.vector * staging_.element_bytes, is_valid);
+  }
+}
+
+std::vector<TileLoader::Fetched> TileLoader::Fetch(Int first_k) const {
+  Ir& ir = kernel_.ir;
+  const int bytes = staging_.vector * staging_.element_bytes;
+  // In whole registers where it can be, or LLVM would mask each element by itself.
+  const Type type = bytes >= 4 ? ir.BitsOf(DataType::I32, bytes / 4) : ir.BitsOf(kernel_.spec.operand_type, staging_.vector);
+  std::vector<Fetched> fetched;
+  for (const auto& [address, is_valid] : Sources(first_k)) fetched.push_back({ir.Load(type, address, bytes), is_valid});
+  return fetched;
+}
+
+void TileLoader::Stage(const std::vector<Fetched>& fetched, Value tile) const {
+  Ir& ir = kernel_.ir;
+  const std::size_t loads_per_piece = fetched.size() / pieces_.size();
+  for (auto next = fetched.begin(); const auto& piece : pieces_) {
+    Values loads;
+    for (; loads.size() < loads_per_piece; ++next) loads.push_back(ir.Select(next->is_valid, next->bits, ir.Zero(next->bits.getType())));
+    for (int row = 0; row < staging_.PieceRows(); ++row) {
+      Value run = loads.front();
+      if (!staging_.is_along_k) {
+        Values elements;
+        for (const Value load : loads) elements.push_back(ir.Element(ir.Bitcast(load, ir.BitsOf(kernel_.spec.operand_type, staging_.vector)), row));
+        run = ir.FromElements(elements);
+      }
+      ir.Store(run, StagedAddress(ir, tile, staging_, own_address_, {piece.row + row, piece.k}),
+               staging_.piece_depth * staging_.element_bytes);
+    }
+  }
+}
+
+}  // namespace kiln::lowering

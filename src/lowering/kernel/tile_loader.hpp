@@ -1,0 +1,52 @@
+#pragma once
+
+#include "lowering/kernel/kernel.hpp"
+
+#include <map>
+
+namespace kiln::lowering {
+
+/// The address of `own`, a thread's ByteAddress, moved by a position that has no bit in common with
+/// the thread's. Most of the move becomes an instruction's constant offset.
+Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own, Staging::Position<int> move);
+
+/// Brings one operand's tiles into LDS as its Staging says.
+class TileLoader {
+ public:
+  /// A load that is on its way to registers.
+  struct Fetched {
+    Value bits;
+    Int is_valid;
+  };
+
+  /// Works out all that does not depend on k.
+  TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_row);
+
+  bool is_async() const { return staging_.is_async; }
+
+  /// For a loader that is async.
+  void StartCopies(Int first_k, Value tile) const;
+
+  /// For the others: other work can go between these two.
+  std::vector<Fetched> Fetch(Int first_k) const;
+  void Stage(const std::vector<Fetched>& fetched, Value tile) const;
+
+ private:
+  struct Source {
+    Value address;  ///< Safe to read, even if what it holds is not wanted.
+    Int is_valid;
+  };
+
+  /// For each piece in turn, its loads in order of k.
+  std::vector<Source> Sources(Int first_k) const;
+
+  const Kernel& kernel_;
+  Form operand_;
+  const Staging& staging_;
+  std::vector<Staging::Position<int>> pieces_;  // From the thread's first.
+  Int own_k_;
+  Int own_address_;
+  std::map<int, Point> rows_;
+};
+
+}  // namespace kiln::lowering

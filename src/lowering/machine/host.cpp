@@ -1,0 +1,105 @@
+// A host kernel has the entry point and signature table that kiln's host device expects.
+
+#include "lowering/machine/declarations.hpp"
+#include "lowering/machine/machine.hpp"
+#include "lowering/machine/matrix_model.hpp"
+#include "support/fail.hpp"
+
+#include <kiln/host_abi.h>
+
+namespace kiln::lowering {
+namespace {
+
+namespace llvm_ir = mlir::LLVM;
+using kiln_host::WorkItem;
+
+std::string BytesOfWords(const std::vector<unsigned>& words) {
+  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(unsigned)};
+}
+
+class HostMachine final : public Machine {
+ public:
+  HostMachine(Ir& ir, const KernelSpec& spec, const std::string& cpu_level) : ir_(ir), spec_(spec) {
+    const Family family = spec.tiling.instruction.family;
+    if (family == Family::Mma || spec.tiling.operands[A].is_async || spec.tiling.operands[B].is_async) {
+      Fail(Status::Unsupported, "the host has no model of NVIDIA's instructions");
+    }
+    DeclareTable(cpu_level);
+    if (spec.kind != KernelSpec::Kind::Sum && family != Family::Vector) lds_ = DeclareGroupMemory("lds", spec.tiling.LdsBytes());
+    if (family == Family::Mfma || family == Family::Wmma) DefineModel();
+
+    auto function = BeginFunction(ir, "kiln_entry_0", {ir.PointerType(), ir.PointerType()});
+    item_ = function.getArgument(0);
+    for (int index = 0; const Type type : ParameterTypes(ir, spec, 0)) {
+      const Value address = ir.Advance(function.getArgument(1), ir.Constant(index++), sizeof(void*));
+      arguments_.push_back(ir.Load(type, ir.Load(ir.PointerType(), address, alignof(void*)), 1));
+    }
+  }
+
+  Int ThreadIndex() override { return ir_.LoadInt(Member(offsetof(WorkItem, thread_index)), 32); }
+  Int GroupIndex() override { return ir_.LoadInt(Member(offsetof(WorkItem, group_index)), 32); }
+  Value Lds() override { return ir_.Make<llvm_ir::AddressOfOp>(lds_); }
+
+  void Barrier() override {
+    auto& builder = ir_.builder();
+    const auto type = llvm_ir::LLVMFunctionType::get(builder.getI64Type(), {ir_.PointerType(), builder.getI32Type()});
+    const Value barrier = ir_.Load(ir_.PointerType(), Member(offsetof(WorkItem, barrier)), alignof(void*));
+    ir_.Make<llvm_ir::CallOp>(type, mlir::ValueRange{barrier, item_, ir_.Constant(0).value()});
+  }
+
+  Value IssueMatrixInstruction(Value a, Value b, Value sums) override {
+    const Type bits = model_.getArgument(1).getType();
+    return ir_.Make<llvm_ir::CallOp>(model_, mlir::ValueRange{item_, ir_.Bitcast(a, bits), ir_.Bitcast(b, bits), sums}).getResult();
+  }
+
+ private:
+  Value Member(std::size_t offset) { return ir_.Advance(item_, ir_.Constant(static_cast<int>(offset))); }
+
+  // A group runs on one thread.
+  llvm_ir::GlobalOp DeclareGroupMemory(llvm::StringRef name, int bytes) {
+    auto global = DeclareMemory(ir_, name, bytes, 0);
+    global.setThreadLocal_(true);
+    return global;
+  }
+
+  void DeclareTable(const std::string& cpu_level) {
+    std::vector<unsigned> sizes(spec_.pointers.size(), sizeof(void*));
+    sizes.resize(sizes.size() + spec_.scalar_count, sizeof(std::int32_t));
+    sizes.push_back(0);
+    for (const auto& [symbol, bytes] : {std::pair("kiln_abi_version", BytesOfWords({kiln_host::kAbiVersion})),
+                                        std::pair("kiln_cpu_level", cpu_level + '\0'),
+                                        std::pair("kiln_name_0", spec_.name + '\0'),
+                                        std::pair("kiln_signature_0", BytesOfWords(sizes))}) {
+      ir_.Make<llvm_ir::GlobalOp>(llvm_ir::LLVMArrayType::get(ir_.builder().getI8Type(), bytes.size()), true,
+                                  llvm_ir::Linkage::External, symbol, ir_.builder().getStringAttr(bytes));
+    }
+  }
+
+  void DefineModel() {
+    const auto scratch = DeclareGroupMemory("model_scratch", MatrixModel::ScratchBytes(spec_));
+    const Instruction& instruction = spec_.tiling.instruction;
+    const Type operand = ir_.BitsOf(spec_.operand_type, instruction.k / instruction.k_groups);
+    const Type sums = ir_.VectorOf(AccumulatorOf(spec_.operand_type), instruction.AccumulatorsPerLane());
+    const mlir::OpBuilder::InsertionGuard guard(ir_.builder());
+    model_ = BeginFunction(ir_, instruction.Name(), {ir_.PointerType(), operand, operand, sums}, sums);
+    model_.setLinkage(llvm_ir::Linkage::Internal);
+    item_ = model_.getArgument(0);
+    const auto barrier = [&] { Barrier(); };
+    const MatrixModel model{ir_, spec_, ThreadIndex(), ir_.Make<llvm_ir::AddressOfOp>(scratch), barrier};
+    ir_.Make<llvm_ir::ReturnOp>(model.Issue(model_.getArgument(1), model_.getArgument(2), model_.getArgument(3)));
+  }
+
+  Ir& ir_;
+  const KernelSpec& spec_;
+  Value item_;  // Of the function that is being built.
+  llvm_ir::GlobalOp lds_;
+  llvm_ir::LLVMFuncOp model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Machine> MakeHostMachine(Ir& ir, const KernelSpec& spec, const std::string& cpu_level) {
+  return std::make_unique<HostMachine>(ir, spec, cpu_level);
+}
+
+}  // namespace kiln::lowering

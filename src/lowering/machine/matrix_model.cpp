@@ -1,0 +1,69 @@
+#include "lowering/machine/matrix_model.hpp"
+
+namespace kiln::lowering {
+namespace {
+
+enum class Layout { Mfma16, Mfma32, Rdna3, Rdna4 };
+
+Layout LayoutOf(const Instruction& instruction) {
+  if (instruction.family == Family::Mfma) return instruction.m == 16 ? Layout::Mfma16 : Layout::Mfma32;
+  return instruction.k_groups == 1 ? Layout::Rdna3 : Layout::Rdna4;
+}
+
+Int DepthOfElement(Layout layout, int k, Int lane, int element) {
+  switch (layout) {
+    case Layout::Mfma16: return lane / 16 * (k / 4) + element;
+    case Layout::Mfma32: return lane / 32 * (k / 2) + element;
+    case Layout::Rdna3: return lane.Like(element);
+    default: return lane / 16 * 4 + (8 * (element / 4) + element % 4);
+  }
+}
+
+Int RowOfSum(Layout layout, Int lane, int index) {
+  switch (layout) {
+    case Layout::Mfma16: return lane / 16 * 4 + index;
+    case Layout::Mfma32: return lane / 32 * 4 + (8 * (index / 4) + index % 4);
+    case Layout::Rdna3: return lane / 16 + 2 * index;
+    default: return lane / 16 * 8 + index;
+  }
+}
+
+}  // namespace
+
+// Both operands for each wave; on RDNA 3, for each half of a wave.
+int MatrixModel::ScratchBytes(const KernelSpec& spec) {
+  const Instruction& instruction = spec.tiling.instruction;
+  return spec.threads / 16 * 2 * instruction.m * instruction.k * 4;
+}
+
+Value MatrixModel::Issue(Value a, Value b, Value sums) const {
+  const Instruction& instruction = spec.tiling.instruction;
+  const Layout layout = LayoutOf(instruction);
+  const DataType type = spec.operand_type;
+  const Int lane = thread % instruction.wave_size;
+  const Int own_row = lane % instruction.m;
+  const Int copy = thread / (layout == Layout::Rdna3 ? 16 : instruction.wave_size);
+  const auto cell = [&](Form operand, Int row, Int k) {
+    return ir.Advance(scratch, ((copy * 2 + operand) * instruction.m + row) * instruction.k + k, 4);
+  };
+
+  for (const auto& [operand, fragment] : {std::pair(A, a), std::pair(B, b)}) {
+    const int count = Ir::CountOf(fragment);
+    const Value wide = ir.Widen(ir.Bitcast(fragment, ir.BitsOf(type, count)), type);
+    for (int element = 0; element < count; ++element) {
+      ir.Store(ir.Element(wide, element), cell(operand, own_row, DepthOfElement(layout, instruction.k, lane, element)), 4);
+    }
+  }
+  barrier();
+  const Type number = ir.Element(sums, 0).getType();
+  sums = ir.Loop(ir.Constant(instruction.k), {sums}, [&](Int k, const Values& carried) {
+    Values rows;
+    for (int index = 0; index < Ir::CountOf(sums); ++index) rows.push_back(ir.Load(number, cell(A, RowOfSum(layout, lane, index), k), 4));
+    const Value column = ir.Broadcast(ir.Load(number, cell(B, own_row, k), 4), Ir::CountOf(sums));
+    return Values{ir.MultiplyAdd(ir.FromElements(rows), column, carried[0])};
+  })[0];
+  barrier();
+  return sums;
+}
+
+}  // namespace kiln::lowering

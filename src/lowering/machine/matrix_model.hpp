@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lowering/ir/ir.hpp"
+#include "plan/kernel_spec.hpp"
+
+namespace kiln::lowering {
+
+/// An MFMA or WMMA instruction in software, lane for lane as AMD documents it. It shares nothing with
+/// the emitters, so that their mistakes show on a machine with no GPU. Borrows its members.
+struct MatrixModel {
+  static int ScratchBytes(const KernelSpec& spec);
+
+  /// Every thread of the group must get here together.
+  Value Issue(Value a, Value b, Value sums) const;
+
+  Ir& ir;
+  const KernelSpec& spec;
+  Int thread;
+  Value scratch;  ///< Shared by the group.
+  llvm::function_ref<void()> barrier;
+};
+
+}  // namespace kiln::lowering

@@ -1,0 +1,89 @@
+// The worker that lowers planned kernels. Only this program links MLIR, LLVM and LLD.
+
+#include "compiler/planned_program.hpp"
+#include "compiler/workers/compile_service.hpp"
+#include "compiler/workers/protocol.hpp"
+#include "lowering/backend/code_generator.hpp"
+#include "lowering/backend/linkers.hpp"
+#include "lowering/backend/to_llvm.hpp"
+#include "lowering/kernel/kernel.hpp"
+#include "support/digest.hpp"
+
+#include <kiln/target.hpp>
+
+#include <llvm/IR/LLVMContext.h>
+
+namespace kiln::lowering {
+namespace {
+
+mlir::OwningOpRef<mlir::ModuleOp> Build(const KernelSpec& spec, Backend backend, const std::string& cpu_level) {
+  static const auto context = MakeContext();
+  Ir ir(*context);
+  mlir::OwningOpRef module(mlir::ModuleOp::create(ir.builder().getLoc()));
+  ir.builder().setInsertionPointToStart(module->getBody());
+  const auto machine = backend == Backend::Hip    ? MakeAmdMachine(ir, spec)
+                       : backend == Backend::Cuda ? MakeNvidiaMachine(ir, spec)
+                                                  : MakeHostMachine(ir, spec, cpu_level);
+  const auto emit = spec.kind == KernelSpec::Kind::Sum                 ? EmitSum
+                    : spec.tiling.instruction.family == Family::Vector ? EmitHostTile
+                                                                       : EmitGpuTile;
+  emit({ir, *machine, spec});
+  return module;
+}
+
+template <typename Printable>
+std::string TextOf(Printable& printable) {
+  std::string text;
+  llvm::raw_string_ostream(text) << printable;
+  return text;
+}
+
+/// A generic target is lowered as the first processor that it covers.
+std::string ConcreteProcessor(const Target& target) {
+  const Architecture* architecture = target.architecture();
+  return architecture == nullptr || architecture->covers.empty() ? target.processor() : architecture->covers.front();
+}
+
+std::string Lower(const Toolchain& toolchain, const CompileJob& job) {
+  const auto [spec, stage] = ReadPlannedProgram(job.input);
+  const Backend backend = toolchain.backend;
+  const Target target = Target::FromId(backend, job.target.id);
+  const CodeGenerator generator(backend, job.target);
+
+  const auto built = Build(spec, backend, job.target.cpu_level);
+  if (mlir::ModuleOp module = *built; stage == LoweringStage::Mlir) return TextOf(module);
+
+  llvm::LLVMContext context;
+  const auto module = ToLlvm(*built, backend == Backend::Hip ? ConcreteProcessor(target) : "", context);
+  generator.Optimize(*module);
+  if (stage == LoweringStage::Llvm) return TextOf(*module);
+  if (stage == LoweringStage::Assembly) return generator.Generate(*module, CodeGenerator::Output::Assembly);
+  if (backend != Backend::Cuda) return LinkSharedObject(generator.Generate(*module, CodeGenerator::Output::Object));
+  return NvJitLink(toolchain.linker).MakeCubin(generator.Generate(*module, CodeGenerator::Output::Assembly), target.processor());
+}
+
+CompileResult Compile(const Toolchain& toolchain, const CompileJob& job) { return {.code = Lower(toolchain, job)}; }
+
+CompilerIdentity Identify(const Toolchain& toolchain) {
+  CompilerIdentity identity{.version = "MLIR and LLVM " LLVM_VERSION_STRING, .files = {toolchain.compiler}};
+  KeyBuilder fingerprint;
+  fingerprint.Add("worker", Digest::Of(ReadFile(toolchain.compiler.path, kMaxBinaryBytes)).Hex());
+  if (!toolchain.linker.empty()) identity.version += ", " + NvJitLink(toolchain.linker).Version();
+  for (const char* prefix : {"libMLIR", "libLLVM", "libnvJitLink"}) {
+    for (const LoadedLibrary& library : LoadedLibraries(prefix)) {
+      identity.files.push_back(FileStamp::Of(library.path));
+      for (const auto segment : library.code) fingerprint.Add(prefix, Digest::Of(segment).Hex());
+    }
+  }
+  identity.fingerprint = fingerprint.Add("version", identity.version).Finish().Hex();
+  return identity;
+}
+
+}  // namespace
+}  // namespace kiln::lowering
+
+int main(int argc, char** argv) {
+  kiln::ServeRequests(argc, argv, [](std::string_view message) {
+    return kiln::AnswerCompileRequest(message, kiln::lowering::Compile, kiln::lowering::Identify);
+  });
+}

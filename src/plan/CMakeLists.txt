@@ -1,0 +1,1 @@
+kiln_add_layer(plan USES support target problem)

@@ -1,0 +1,289 @@
+#include "plan/contraction.hpp"
+#include "support/fail.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kiln {
+namespace {
+
+constexpr std::size_t kMaxParts = 4096;
+
+/// A Tensor that knows which of its numbers vary.
+struct Shape {
+  Shape(const Tensor& tensor)
+      : dims(tensor.dims.begin(), tensor.dims.end()), strides(tensor.strides.begin(), tensor.strides.end()) {}
+
+  std::vector<Scalar> dims;
+  std::vector<Scalar> strides;
+};
+
+bool IsChannelsLast(const Tensor& tensor) { return tensor.strides[1] == 1 && tensor.dims[1] > 1; }
+
+Shape ImageShape(const Tensor& tensor, bool specializes) {
+  Shape shape(tensor);
+  if (specializes) return shape;
+  for (std::size_t dim = 0; dim < shape.dims.size(); ++dim) shape.dims[dim].varies = shape.strides[dim].varies = true;
+  shape.dims[1].varies = false;
+  shape.strides[1].varies = !IsChannelsLast(tensor);
+  shape.strides.back().varies = !IsChannelsLast(tensor) && tensor.strides.back() != 1;
+  return shape;
+}
+
+/// For a and c, whose dim 1 is M.
+Shape MatrixShape(const Tensor& tensor, bool specializes) {
+  Shape shape(tensor);
+  if (specializes) return shape;
+  shape.dims[0].varies = tensor.dims[0] > 1;
+  shape.dims[1].varies = shape.strides[0].varies = true;
+  shape.strides[2].varies = tensor.strides[2] != 1;
+  return shape;
+}
+
+void DropIdleGuards(Contraction& contraction) {
+  for (int guard = 0; guard < kMaxGuards; ++guard) {
+    const int form = FirstGuard + guard;
+    Scalar lowest = contraction.bases[form];
+    Scalar highest = lowest;
+    for (const Dim& dim : contraction.dims) {
+      Scalar& end = dim.steps[form].number < 0 ? lowest : highest;
+      end = end + dim.steps[form] * (dim.extent.value + -1);
+    }
+    Scalar& limit = contraction.guard_limits[guard];
+    const bool is_fixed = !lowest.varies && !highest.varies && !limit.varies;
+    if (!limit.Is(0) && !(is_fixed && lowest.number >= 0 && highest.number < limit.number)) continue;
+    limit = contraction.bases[form] = 0;
+    for (Dim& dim : contraction.dims) dim.steps[form] = 0;
+  }
+}
+
+/// Makes one Dim of neighbours that every form treats as one: a 1x1 convolution becomes a GEMM.
+void MergeDims(Contraction& contraction) {
+  std::vector<Dim> merged;
+  for (const Role role : {Batch, M, N, K}) {
+    for (const Dim& dim : contraction.dims) {
+      if (dim.role != role || dim.extent.value.Is(1)) continue;
+      const auto continues = [&](Scalar outer, Scalar inner) {
+        return outer.number == inner.number * dim.extent.value.number;
+      };
+      if (!merged.empty() && merged.back().role == role && std::ranges::equal(merged.back().steps, dim.steps, continues)) {
+        merged.back() = {role, merged.back().extent.value * dim.extent.value, dim.steps};
+      } else {
+        merged.push_back(dim);
+      }
+    }
+  }
+  contraction.dims = std::move(merged);
+}
+
+void Transpose(Contraction& contraction) {
+  for (Dim& dim : contraction.dims) {
+    dim.role = dim.role == M ? N : dim.role == N ? M : dim.role;
+    std::swap(dim.steps[A], dim.steps[B]);
+  }
+  std::swap(contraction.bases[A], contraction.bases[B]);
+  std::swap(contraction.tensors[A], contraction.tensors[B]);
+  contraction.guarded = contraction.guarded == A ? B : A;
+}
+
+Contraction Finished(Contraction contraction, const Epilogue& epilogue) {
+  if (!epilogue.has_bias) {
+    for (Dim& dim : contraction.dims) dim.steps[Bias] = 0;
+  }
+  DropIdleGuards(contraction);
+  MergeDims(contraction);
+  const Dim* m = contraction.Innermost(M);
+  const Dim* n = contraction.Innermost(N);
+  // A step that varies spans at least a row, however short the rows happen to be.
+  const auto density = [](const Dim& dim) { return std::pair(dim.steps[Result].varies, dim.steps[Result].number); };
+  if (m != nullptr && (n == nullptr || density(*m) < density(*n))) Transpose(contraction);
+  contraction.sizes.fill(1);
+  for (const Dim& dim : contraction.dims) contraction.sizes[dim.role] = contraction.sizes[dim.role] * dim.extent.value;
+  return contraction;
+}
+
+Contraction WholeResult(const Shape& result, const Problem& problem) {
+  Contraction whole{.tensors = {0, 0, problem.ResultIndex()}};
+  for (int dim = 0; std::cmp_less(dim, result.dims.size()); ++dim) {
+    whole.dims.push_back({N, result.dims[dim], {0, 0, result.strides[dim], dim == problem.BiasDim() ? 1 : 0}});
+  }
+  std::ranges::sort(whole.dims, std::greater(), [](const Dim& dim) { return dim.steps[Result].number; });
+  return Finished(whole, problem.epilogue);
+}
+
+/// On one axis of backward data: the filter taps first_tap + t * tap_step, and the inputs that they
+/// reach, first_input + i * stride. Input i and tap t meet output first_output + i - t * output_step.
+struct Phase {
+  Scalar first_tap, taps, first_input, inputs, first_output;
+  std::int64_t tap_step, output_step;
+};
+
+class ConvolutionParts {
+ public:
+  ConvolutionParts(const Convolution& convolution, bool specializes)
+      : convolution_(convolution),
+        specializes_(specializes),
+        w_(convolution.w),
+        x_(ImageShape(convolution.x, specializes)),
+        y_(ImageShape(convolution.y, specializes)),
+        channels_(w_.dims[1]),
+        filters_(convolution.w.dims[0] / convolution.groups) {}
+
+  const Shape& result() const {
+    const Direction direction = convolution_.direction;
+    return direction == Direction::Forward ? y_ : direction == Direction::BackwardData ? x_ : w_;
+  }
+
+  /// M is pixels, N filters, and K channels and taps.
+  Contraction Forward() const {
+    Contraction part{.tensors = {1, 0, 2}};
+    part.dims = {{Batch, Scalar(convolution_.groups), {channels_ * x_.strides[1], filters_ * w_.strides[0], filters_ * y_.strides[1], filters_}},
+                 {M, y_.dims[0], {x_.strides[0], 0, y_.strides[0]}},
+                 {N, filters_, {0, w_.strides[0], y_.strides[1], 1}}};
+    for (std::size_t index = 0; const ConvolutionAxis& axis : convolution_.axes) {
+      const std::size_t dim = 2 + index;
+      const std::size_t guard = FirstGuard + index;
+      part.dims.push_back({M, y_.dims[dim], {x_.strides[dim] * axis.stride, 0, y_.strides[dim]}});
+      part.dims.back().steps[guard] = axis.stride;
+      part.dims.push_back({K, w_.dims[dim], {x_.strides[dim] * axis.dilation, w_.strides[dim]}});
+      part.dims.back().steps[guard] = axis.dilation;
+      part.bases[A] = part.bases[A] + x_.strides[dim] * -axis.pad_before;
+      part.bases[guard] = -axis.pad_before;
+      if (axis.pad_before + axis.pad_after > 0) part.guard_limits[index] = x_.dims[dim];
+      ++index;
+    }
+    InsertChannel(part, {K, channels_, {x_.strides[1], w_.strides[1]}}, convolution_.x);
+    return part;
+  }
+
+  /// The same loops as forward, with the pixels summed and the weights written.
+  Contraction BackwardWeights() const {
+    Contraction part = Forward();
+    for (Dim& dim : part.dims) {
+      dim.role = dim.role == M ? K : dim.role == K ? M : dim.role;
+      std::swap(dim.steps[B], dim.steps[Result]);
+    }
+    part.tensors = {1, 2, 0};
+    return part;
+  }
+
+  /// M is the phase's input pixels, N channels, and K filters and the phase's taps.
+  Contraction BackwardData(const std::vector<Phase>& phases) const {
+    Contraction part{.tensors = {2, 0, 1}};
+    part.dims = {{Batch, Scalar(convolution_.groups), {filters_ * y_.strides[1], filters_ * w_.strides[0], channels_ * x_.strides[1], channels_}},
+                 {M, x_.dims[0], {y_.strides[0], 0, x_.strides[0]}},
+                 {N, channels_, {0, w_.strides[1], x_.strides[1], 1}}};
+    for (std::size_t index = 0; const Phase& phase : phases) {
+      const ConvolutionAxis& axis = convolution_.axes[index];
+      const std::size_t dim = 2 + index;
+      const std::size_t guard = FirstGuard + index;
+      part.dims.push_back({M, phase.inputs, {y_.strides[dim], 0, x_.strides[dim] * axis.stride}});
+      part.dims.back().steps[guard] = 1;
+      part.dims.push_back({K, phase.taps, {y_.strides[dim] * -phase.output_step, w_.strides[dim] * phase.tap_step}});
+      part.dims.back().steps[guard] = -phase.output_step;
+      part.bases[A] = part.bases[A] + y_.strides[dim] * phase.first_output;
+      part.bases[B] = part.bases[B] + w_.strides[dim] * phase.first_tap;
+      part.bases[Result] = part.bases[Result] + x_.strides[dim] * phase.first_input;
+      part.bases[guard] = phase.first_output;
+      if (w_.dims[dim].number > 1) part.guard_limits[index] = y_.dims[dim];
+      ++index;
+    }
+    InsertChannel(part, {K, filters_, {y_.strides[1], w_.strides[0]}}, convolution_.y);
+    return part;
+  }
+
+  std::vector<Phase> PhasesOf(std::size_t index) const {
+    const ConvolutionAxis& axis = convolution_.axes[index];
+    const std::int64_t stride = axis.stride;
+    const std::int64_t filter = w_.dims[2 + index].number;
+    const std::int64_t common = std::gcd(stride, axis.dilation);
+    const std::int64_t period = stride / common;
+    const std::int64_t count = std::min(filter, period);
+    const bool varies = !specializes_ && count > 1;  // So that the phases share a kernel.
+    std::vector<Phase> phases;
+    for (std::int64_t tap = 0; tap < count; ++tap) {
+      const std::int64_t reach = tap * axis.dilation - axis.pad_before;
+      const std::int64_t first_input = (reach % stride + stride) % stride;
+      const Scalar inputs = CeilDiv(x_.dims[2 + index] + -first_input, Scalar(stride));
+      if (inputs.number == 0) continue;
+      phases.push_back({.first_tap = {tap, varies},
+                        .taps = {CeilDiv(filter - tap, period), varies && filter % period != 0 && filter > period},
+                        .first_input = {first_input, varies},
+                        .inputs = inputs,
+                        .first_output = {(first_input - reach) / stride, varies},
+                        .tap_step = period,
+                        .output_step = axis.dilation / common});
+    }
+    return phases;
+  }
+
+ private:
+  /// Among the taps, where `image` has its channels.
+  static void InsertChannel(Contraction& part, const Dim& channel, const Tensor& image) {
+    part.dims.insert(IsChannelsLast(image) ? part.dims.end() : part.dims.begin(), channel);
+  }
+
+  const Convolution& convolution_;
+  bool specializes_;
+  Shape w_, x_, y_;
+  Scalar channels_, filters_;  // In one group.
+};
+
+std::vector<Contraction> BackwardDataParts(const ConvolutionParts& parts, std::size_t axis_count) {
+  std::vector<std::vector<Phase>> combinations{{}};
+  for (std::size_t axis = 0; axis < axis_count; ++axis) {
+    const std::vector<Phase> phases = parts.PhasesOf(axis);
+    if (combinations.size() * phases.size() > kMaxParts) {
+      Fail(Status::Unsupported, "backward data with these strides and this filter would take more than {} kernels", kMaxParts);
+    }
+    for (const auto& start : std::exchange(combinations, {})) {
+      for (const Phase& phase : phases) combinations.emplace_back(start).push_back(phase);
+    }
+  }
+  std::vector<Contraction> contractions;
+  contractions.reserve(combinations.size());
+  for (const auto& phases : combinations) contractions.push_back(parts.BackwardData(phases));
+  return contractions;
+}
+
+Decomposition DecomposeConvolution(const Convolution& convolution, const Problem& problem, bool specializes) {
+  const ConvolutionParts parts(convolution, specializes);
+  Decomposition decomposition{.whole_result = WholeResult(parts.result(), problem)};
+  switch (convolution.direction) {
+    case Direction::Forward: decomposition.parts = {parts.Forward()}; break;
+    case Direction::BackwardData: decomposition.parts = BackwardDataParts(parts, convolution.axes.size()); break;
+    case Direction::BackwardWeights: decomposition.parts = {parts.BackwardWeights()}; break;
+  }
+  return decomposition;
+}
+
+Decomposition DecomposeGemm(const Gemm& gemm, const Problem& problem, bool specializes) {
+  const Shape a = MatrixShape(gemm.a, specializes);
+  const Shape b(gemm.b);
+  const Shape c = MatrixShape(gemm.c, specializes);
+  const Contraction part{.dims = {{Batch, c.dims[0], {a.strides[0], b.strides[0], c.strides[0]}},
+                                  {M, c.dims[1], {a.strides[1], 0, c.strides[1]}},
+                                  {N, c.dims[2], {0, b.strides[2], c.strides[2], 1}},
+                                  {K, a.dims[2], {a.strides[2], b.strides[1]}}},
+                         .tensors = {0, 1, 2}};
+  return {.parts = {part}, .whole_result = WholeResult(c, problem)};
+}
+
+}  // namespace
+
+Decomposition Decompose(const Problem& problem, bool specializes) {
+  const auto* convolution = std::get_if<Convolution>(&problem.operation);
+  Decomposition decomposition = convolution != nullptr
+                                    ? DecomposeConvolution(*convolution, problem, specializes)
+                                    : DecomposeGemm(std::get<Gemm>(problem.operation), problem, specializes);
+  for (Contraction& part : decomposition.parts) part = Finished(part, problem.epilogue);
+  std::erase_if(decomposition.parts, [](const Contraction& part) { return part.sizes[K].number == 0; });
+  std::int64_t covered = 0;
+  for (const auto& part : decomposition.parts) {
+    covered += part.sizes[Batch].number * part.sizes[M].number * part.sizes[N].number;
+  }
+  decomposition.has_gaps = covered < problem.Result().ElementCount();
+  return decomposition;
+}
+
+}  // namespace kiln

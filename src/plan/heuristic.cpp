@@ -1,0 +1,146 @@
+// The default tuning, and the space around it.
+
+#include "plan/plan.hpp"
+
+#include <bit>
+
+namespace kiln {
+namespace {
+
+constexpr int kLargeTile = 128;
+constexpr int kSmallTile = 64;
+constexpr int kLeastTile = 16;
+constexpr int kLeastStepsInSlice = 8;
+
+/// The tile that best trades padding against the reuse that a larger one brings. An extent that
+/// varies counts as long, so that its value does not choose the kernel.
+int FitTile(Scalar size, int least, int most) {
+  if (size.varies) return most;
+  constexpr int kOverhead = 48;
+  const auto cost = [&](int tile) { return CeilDiv(size.number, tile) * (tile + kOverhead); };
+  int best = most;
+  for (int tile = most / 2; tile >= least; tile /= 2) {
+    if (cost(tile) < cost(best)) best = tile;
+  }
+  return best;
+}
+
+void SpreadWaves(Tuning& tuning, const Instruction& instruction, int waves) {
+  tuning.waves_m = tuning.waves_n = 1;
+  for (; waves > 1; waves /= 2) {
+    const int m = tuning.m / tuning.waves_m;
+    const int n = tuning.n / tuning.waves_n;
+    if (m >= n && m > instruction.m) {
+      tuning.waves_m *= 2;
+    } else if (n > instruction.n) {
+      tuning.waves_n *= 2;
+    }
+  }
+}
+
+std::int64_t GroupCount(const Contraction& part, const Tuning& tuning) {
+  return part.sizes[Batch].number * CeilDiv(part.sizes[M].number, tuning.m) * CeilDiv(part.sizes[N].number, tuning.n);
+}
+
+std::vector<int> PowersOfTwo(std::int64_t least, std::int64_t most) {
+  std::vector<int> powers{static_cast<int>(least)};
+  while (powers.back() < most) powers.push_back(2 * powers.back());
+  return powers;
+}
+
+}  // namespace
+
+Tuning Planner::TuningForTile(int most_m, int most_n) const {
+  const Contraction& part = MainPart();
+  const Instruction& instruction = instructions_.front();
+  Tuning tuning{.instruction = instruction.Name(),
+                .m = FitTile(part.sizes[M], kLeastTile, most_m),
+                .n = FitTile(part.sizes[N], kLeastTile, most_n)};
+  if (instruction.family == Family::Vector) {
+    tuning.k = FitTile(part.sizes[K], 1, kLargeTile);
+    return tuning;
+  }
+
+  constexpr int kMostThreads = 256;
+  constexpr int kLeastResultsPerThread = 16;
+  const DataType type = problem_.OperandType();
+  const int threads = std::min(kMostThreads, tuning.m * tuning.n / kLeastResultsPerThread);
+  SpreadWaves(tuning, instruction, threads / instruction.wave_size);
+  const int depth_bytes = instruction.family == Family::Fma ? 32 : 64;
+  tuning.k = std::max(instruction.Depth(type), depth_bytes / BytesOf(type));
+  // Only copies that bypass registers can run more than one tile ahead.
+  const auto [a, b] = MakeTiling(tuning, part).operands;
+  if (a.is_async && b.is_async) tuning.stages = 3;
+
+  while (WhyInvalid(tuning) && tuning.k > instruction.Depth(type)) tuning.k /= 2;
+  if (!WhyInvalid(tuning) || std::max(tuning.m, tuning.n) == kLeastTile) return tuning;
+  return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n) : TuningForTile(tuning.m, tuning.n / 2);
+}
+
+// A layer has few outcomes whatever its batch and image size: the large tile, the small one, and one
+// of them split.
+Tuning Planner::DefaultTuning() const {
+  const Contraction& part = MainPart();
+  const std::int64_t units = options_.compute_units;
+  Tuning tuning = TuningForTile(kLargeTile, kLargeTile);
+  if (GroupCount(part, tuning) >= units) return tuning;
+
+  const auto* convolution = std::get_if<Convolution>(&problem_.operation);
+  const bool sums_pixels = convolution != nullptr && convolution->direction == Direction::BackwardWeights;
+  if (!sums_pixels || !options_.allows_split) tuning = TuningForTile(kSmallTile, kSmallTile);
+  if (!options_.allows_split) return tuning;
+
+  const std::int64_t groups_per_unit = instructions_.front().family == Family::Vector ? 1 : 2;
+  const std::int64_t wanted = groups_per_unit * units / GroupCount(part, tuning);
+  const std::int64_t possible = CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice;
+  tuning.split = static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, 1024));
+  return tuning;
+}
+
+std::vector<Tuning> Planner::Space() const {
+  constexpr int kMostTile = 256;
+  constexpr int kMostWaves = 8;
+  constexpr int kMostDepthBytes = 128;
+  const Contraction& part = MainPart();
+  const DataType type = problem_.OperandType();
+  const auto tiles = [&](Role role) {
+    return PowersOfTwo(kLeastTile, std::min<std::int64_t>(part.sizes[role].number, kMostTile));
+  };
+
+  std::vector<Tuning> space{DefaultTuning()};
+  const auto add_variants = [&](Tuning tuning) {
+    if (WhyInvalid(tuning)) return;
+    const auto [a, b] = MakeTiling(tuning, part).operands;
+    const int most_stages = a.is_async || b.is_async ? 4 : 2;
+    const std::int64_t most_split =
+        !options_.allows_split ? 1
+                               : std::min(CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice,
+                                          4 * std::int64_t{options_.compute_units} / GroupCount(part, tuning));
+    for (tuning.stages = 2; tuning.stages <= most_stages; ++tuning.stages) {
+      for (const int split : PowersOfTwo(1, most_split)) {
+        tuning.split = split;
+        if (tuning != space.front() && !WhyInvalid(tuning)) space.push_back(tuning);
+      }
+    }
+  };
+  for (const Instruction& instruction : instructions_) {
+    if (instruction.family != instructions_.front().family) continue;
+    const auto depths = instruction.family == Family::Vector
+                            ? PowersOfTwo(kLeastTile, kMostTile)
+                            : PowersOfTwo(instruction.Depth(type), kMostDepthBytes / BytesOf(type));
+    for (const int m : tiles(M)) {
+      for (const int n : tiles(N)) {
+        for (const int k : depths) {
+          for (const int waves : PowersOfTwo(1, kMostWaves)) {
+            Tuning tuning{instruction.Name(), m, n, k};
+            SpreadWaves(tuning, instruction, waves);
+            if (tuning.waves_m * tuning.waves_n == waves) add_variants(tuning);
+          }
+        }
+      }
+    }
+  }
+  return space;
+}
+
+}  // namespace kiln

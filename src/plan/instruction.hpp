@@ -1,0 +1,48 @@
+#pragma once
+
+#include "problem/problem.hpp"
+
+#include <kiln/target.hpp>
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace kiln {
+
+/// What a lane reads from LDS at once.
+inline constexpr int kChunkBytes = 16;
+
+enum class Family { Fma, Mfma, Wmma, Mma, Vector };
+
+/// How a wave multiplies an m by k tile and an n by k one. Plain FMA is the case in which each lane
+/// has one element of the result, and NVIDIA's 16 by 8 instruction is issued in pairs.
+struct Instruction {
+  /// "fma", "vector", or as "mfma16x16x16" and "mma16x8x8tf32".
+  std::string Name() const;
+
+  /// The chunks of a row that one lane holds.
+  int ChunksPerLane(DataType type) const { return std::max(1, k / k_groups * BytesOf(type) / kChunkBytes); }
+  /// The depth that one read by every lane covers. It feeds Depth / k instructions: the order of k
+  /// is free so long as both operands agree on it.
+  int Depth(DataType type) const { return k_groups * ChunksPerLane(type) * kChunkBytes / BytesOf(type); }
+  int AccumulatorsPerLane() const { return m * n / wave_size; }
+
+  bool operator==(const Instruction&) const = default;
+  static auto Fields(auto& self) {
+    return std::tie(self.family, self.m, self.n, self.k, self.k_groups, self.wave_size, self.is_tf32);
+  }
+
+  Family family = Family::Fma;
+  int m = 1;
+  int n = 1;
+  int k = 1;
+  int k_groups = 1;  ///< The sets of lanes that hold different parts of k.
+  int wave_size = 1;
+  bool is_tf32 = false;
+};
+
+/// Those that can multiply `type` on the target, the best first. There is always one.
+std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bool allows_tf32);
+
+}  // namespace kiln

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+
+namespace kiln {
+
+/// An extent, stride or offset. One that varies with the batch or image size becomes an argument of
+/// the kernel, and the rest are compiled in. In a KernelSpec, the number of one that varies is its
+/// position among the scalar arguments.
+struct Scalar {
+  Scalar() = default;
+  Scalar(std::int64_t value, bool is_variable = false) : number(value), varies(is_variable) {}
+
+  bool Is(std::int64_t constant) const { return !varies && number == constant; }
+
+  friend Scalar operator+(Scalar a, Scalar b) { return {a.number + b.number, a.varies || b.varies}; }
+  friend Scalar operator*(Scalar a, Scalar b) {
+    return a.Is(0) || b.Is(0) ? Scalar() : Scalar(a.number * b.number, a.varies || b.varies);
+  }
+
+  bool operator==(const Scalar&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.number, self.varies); }
+
+  std::int64_t number = 0;
+  bool varies = false;
+};
+
+constexpr std::int64_t CeilDiv(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+inline Scalar CeilDiv(Scalar a, Scalar b) {
+  return {CeilDiv(a.number, b.number), a.varies || b.varies};
+}
+
+/// A Scalar that a kernel divides by. If it varies, n / value is (2n * multiplier) >> (32 + shift)
+/// for every n below 2^31.
+struct Divisor {
+  Divisor() = default;
+  Divisor(Scalar divisor) : value(divisor) {}
+
+  bool operator==(const Divisor&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.value, self.multiplier, self.shift); }
+
+  Scalar value;
+  Scalar multiplier;
+  Scalar shift;
+};
+
+}  // namespace kiln

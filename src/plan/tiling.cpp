@@ -1,0 +1,150 @@
+// What follows from a Tuning, and whether the hardware has room for it.
+
+#include "plan/plan.hpp"
+#include "support/text.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace kiln {
+namespace {
+
+constexpr int kMaxTile = 256;
+constexpr int kMaxStages = 8;
+constexpr int kMaxSplit = 1024;
+constexpr int kWidestTransposedLoad = 8;
+
+std::int64_t InnermostStep(const Contraction& part, Form form, Role role) {
+  const Dim* dim = part.Innermost(role);
+  const bool is_known = dim != nullptr && !dim->steps[form].varies;
+  return is_known ? std::abs(dim->steps[form].number) : std::numeric_limits<std::int64_t>::max();
+}
+
+/// For an operand that must be read an element at a time: whether a run along k is long enough, and
+/// denser than one along the rows.
+bool IsDenserAlongK(const Contraction& part, Form form, Role row_role) {
+  constexpr int kShortRun = 16;
+  const Dim* k = part.Innermost(K);
+  if (k == nullptr || InnermostStep(part, form, K) >= InnermostStep(part, form, row_role)) return false;
+  return k->extent.value.varies || k->extent.value.number >= kShortRun;
+}
+
+/// For the tile in flight, and the offset and guards of each row that the thread fetches.
+int StagingRegisters(const Staging& staging, int threads, int registers_per_row) {
+  const int pieces = std::max(1, staging.PieceCount() / threads);
+  const int loads = staging.is_along_k ? pieces : pieces * staging.piece_depth;
+  const int in_flight = loads * std::max(1, staging.vector * staging.element_bytes / 4);
+  return (staging.is_async ? 0 : in_flight + loads) + (staging.is_along_k ? pieces : 1) * registers_per_row;
+}
+
+int RegisterBudget(const Architecture* architecture, int waves) {
+  constexpr int kUsual = 256;
+  if (architecture == nullptr || architecture->compute_unit.simds == 0) return kUsual;
+  const Registers& registers = architecture->registers;
+  const auto waves_per_simd = CeilDiv(waves, architecture->compute_unit.simds);
+  return static_cast<int>(std::min<std::int64_t>(registers.max_vgprs, registers.vgprs_per_simd / waves_per_simd));
+}
+
+}  // namespace
+
+const Instruction* Planner::FindInstruction(const std::string& name) const {
+  const auto found = std::ranges::find(instructions_, name, &Instruction::Name);
+  return found == instructions_.end() ? nullptr : &*found;
+}
+
+int Planner::VectorWidth(const Contraction& part, Form form, Role role) const {
+  const Tensor& tensor = *problem_.Tensors()[part.tensors[form]];
+  const int most = std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type);
+  return part.VectorWidth(form, role, std::max(1, most));
+}
+
+Tiling Planner::MakeTiling(const Tuning& tuning, const Contraction& part) const {
+  Tiling tiling{*FindInstruction(tuning.instruction), tuning.m, tuning.n, tuning.k, tuning.waves_m, tuning.waves_n, tuning.stages};
+  if (tiling.instruction.family == Family::Vector) return tiling;
+
+  const Architecture* architecture = options_.target.architecture();
+  const int bytes = BytesOf(problem_.OperandType());
+  for (const auto& [form, role, rows] : {std::tuple(A, M, tiling.m), std::tuple(B, N, tiling.n)}) {
+    Staging& staging = tiling.operands[form];
+    const int along_k = VectorWidth(part, form, K);
+    const int along_rows = std::min(VectorWidth(part, form, role), kWidestTransposedLoad);
+    staging = {.rows = rows, .depth = tiling.k, .element_bytes = bytes};
+    staging.is_along_k = along_k > 1 || (along_rows == 1 && IsDenserAlongK(part, form, role));
+    staging.vector = staging.is_along_k ? along_k : along_rows;
+    const int share = rows * tiling.k / (tiling.Threads() * staging.vector);
+    staging.piece_depth = staging.is_along_k ? along_k : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
+    staging.is_async = staging.is_along_k && along_k * bytes >= 4 && architecture != nullptr &&
+                       architecture->HasCapability("HasAsyncCopy");
+  }
+
+  tiling.tiles_per_pass = tiling.m / tiling.waves_m / tiling.instruction.m;
+  while (tiling.tiles_per_pass > 1 && tiling.PassBytes() > tiling.stages * tiling.StageBytes()) tiling.tiles_per_pass /= 2;
+  const unsigned static_limit = architecture != nullptr ? architecture->limits.static_lds_bytes : 0;
+  tiling.has_dynamic_lds = static_limit != 0 && std::cmp_greater(tiling.LdsBytes(), static_limit);
+  return tiling;
+}
+
+std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling, const Contraction& part) const {
+  const TargetLimits& limits = options_.target.limits();
+  if (std::cmp_greater(tiling.Threads(), limits.threads_per_group)) {
+    return fmt::format("it has {} threads, and the limit is {}", tiling.Threads(), limits.threads_per_group);
+  }
+  if (std::cmp_greater(tiling.LdsBytes(), limits.lds_bytes)) {
+    return fmt::format("it needs {} bytes of LDS, and the limit is {}", tiling.LdsBytes(), limits.lds_bytes);
+  }
+  if (tiling.has_dynamic_lds && !options_.allows_dynamic_lds) {
+    return fmt::format("it needs {} bytes of LDS, which takes a launch with dynamic LDS", tiling.LdsBytes());
+  }
+
+  constexpr int kForAddressesAndLoops = 32;
+  const Instruction& instruction = tiling.instruction;
+  const int fragments = tiling.n / tiling.waves_n / instruction.n + 2;
+  int registers = kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
+                  fragments * instruction.ChunksPerLane(problem_.OperandType()) * kChunkBytes / 4;
+  for (const Form form : {A, B}) {
+    const int per_row = (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
+    registers += StagingRegisters(tiling.operands[form], tiling.Threads(), per_row);
+  }
+  const int budget = RegisterBudget(options_.target.architecture(), tiling.waves_m * tiling.waves_n);
+  if (registers <= budget) return std::nullopt;
+  return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
+}
+
+std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
+  const Instruction* instruction = FindInstruction(tuning.instruction);
+  if (instruction == nullptr) {
+    std::vector<std::string> names;
+    std::ranges::transform(instructions_, std::back_inserter(names), &Instruction::Name);
+    return fmt::format("the instructions for {} on {} are {}", ToString(problem_.OperandType()),
+                       options_.target.processor(), Join(names, ", "));
+  }
+  for (const int size : {tuning.m, tuning.n, tuning.k, tuning.waves_m, tuning.waves_n}) {
+    if (size < 1 || size > kMaxTile || !std::has_single_bit(static_cast<unsigned>(size))) {
+      return fmt::format("{} is not a power of two up to {}", size, kMaxTile);
+    }
+  }
+  if (tuning.split < 1 || tuning.split > kMaxSplit) return fmt::format("split must be from 1 to {}", kMaxSplit);
+  if (tuning.stages < 2 || tuning.stages > kMaxStages) return fmt::format("stages must be from 2 to {}", kMaxStages);
+  if (WorkspaceElements(tuning) > std::int64_t{1} << 40) return "its workspace would pass 4 TiB";
+
+  const int least_m = std::max(Staging::kChunksPerLine, instruction->m * tuning.waves_m);
+  const int least_n = std::max(Staging::kChunksPerLine, instruction->n * tuning.waves_n);
+  const bool is_host = instruction->family == Family::Vector;
+  const int least_k = is_host ? 1 : instruction->Depth(problem_.OperandType());
+  if (tuning.m < least_m || tuning.n < least_n || tuning.k < least_k) {
+    return fmt::format("this instruction and these waves need a tile of at least {}x{}x{}", least_m, least_n, least_k);
+  }
+  if (is_host) {
+    constexpr int kMostOnStack = 64 * 1024;
+    if (tuning.waves_m * tuning.waves_n != 1 || tuning.stages != 2) return "the host has no waves or stages to set";
+    if (tuning.m * tuning.n + (tuning.m + tuning.n) * tuning.k > kMostOnStack) return "its tiles take more than 256 KiB";
+    return std::nullopt;
+  }
+  for (const Contraction& part : decomposition_.parts) {
+    if (auto reason = WhyTooLarge(MakeTiling(tuning, part), part)) return reason;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kiln
