@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace kiln {
@@ -66,8 +67,8 @@ std::optional<std::string> LayoutOf(const Tensor& tensor) {
   std::rotate(last.begin() + 1, last.begin() + 2, last.end());
   // A dim of one element has the stride of the dim outside it.
   std::vector<int> sorted = first;
-  std::ranges::stable_sort(sorted, std::greater(), [&](int dim) {
-    return std::pair(tensor.strides[dim], tensor.dims[dim] > 1);
+  std::ranges::sort(sorted, std::greater(), [&](int dim) {
+    return std::tuple(tensor.strides[dim], tensor.dims[dim] > 1, -dim);
   });
   const std::string letters = ChannelsFirst(tensor.dims.size());
   for (const std::vector<int>& order : {first, last, sorted}) {

@@ -1,0 +1,166 @@
+#include "onednn_reference.hpp"
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <numeric>
+
+namespace kiln::test {
+namespace {
+
+using dnnl::algorithm;
+using dnnl::memory;
+
+Tensor RowMajor(const memory::dims& dims) {
+  std::vector<int> order(dims.size());
+  std::iota(order.begin(), order.end(), 0);
+  return Tensor::Packed(DataType::F32, dims, order);
+}
+
+memory::desc Describe(const memory::dims& dims) {
+  return {dims, memory::data_type::f32, RowMajor(dims).strides};
+}
+
+class OneDnn {
+ public:
+  explicit OneDnn(const Inputs& inputs) : inputs_(inputs) {
+    const Problem& problem = inputs.problem;
+    for (int i = 0; i < 3; ++i) {
+      const Tensor& tensor = *problem.Tensors()[i];
+      tensors_[i] = i == problem.ResultIndex() ? memory(Describe(tensor.dims), engine_)
+                                               : Gather(tensor, inputs.tensors[i]);
+    }
+    result_ = tensors_[problem.ResultIndex()];
+  }
+
+  std::vector<float> Compute() {
+    const Problem& problem = inputs_.problem;
+    const Tensor& result = problem.Result();
+    std::visit([this](const auto& operation) { Multiply(operation); }, problem.operation);
+    if (problem.epilogue.has_bias) {
+      memory::dims dims(result.dims.size(), 1);
+      dims[problem.BiasDim()] = result.dims[problem.BiasDim()];
+      Add(Gather(RowMajor(dims), inputs_.bias));
+    }
+    if (problem.epilogue.has_residual) Add(Gather(result, inputs_.residual));
+    Apply(problem.epilogue.activation);
+    stream_.wait();
+    const auto* values = static_cast<const float*>(result_.get_data_handle());
+    return {values, values + result.ElementCount()};
+  }
+
+ private:
+  memory Gather(const Tensor& tensor, const RandomValues& values) const {
+    memory gathered(Describe(tensor.dims), engine_);
+    auto* elements = static_cast<float*>(gathered.get_data_handle());
+    for (std::int64_t i = 0, count = tensor.ElementCount(); i < count; ++i) {
+      elements[i] = values.At(OffsetOf(tensor, IndexOf(tensor, i)));
+    }
+    return gathered;
+  }
+
+  void Multiply(const Gemm& /*gemm*/) {
+    const auto& [a, b, c] = tensors_;
+    dnnl::matmul({{a.get_desc(), b.get_desc(), c.get_desc()}, engine_})
+        .execute(stream_, {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}});
+  }
+
+  void Multiply(const Convolution& convolution) {
+    memory::dims strides, gaps, before, after;
+    for (const ConvolutionAxis& axis : convolution.axes) {
+      strides.push_back(axis.stride);
+      gaps.push_back(axis.dilation - 1);
+      before.push_back(axis.pad_before);
+      after.push_back(axis.pad_after);
+    }
+    memory::dims grouped = convolution.w.dims;
+    grouped[0] /= convolution.groups;
+    grouped.insert(grouped.begin(), convolution.groups);
+    const memory w(Describe(grouped), engine_, tensors_[0].get_data_handle());
+    const memory& x = tensors_[1];
+    const memory& y = tensors_[2];
+    const auto describe = [&]<typename Description>(auto... first) {
+      return Description(first..., algorithm::convolution_direct, x.get_desc(), w.get_desc(),
+                         y.get_desc(), strides, gaps, before, after);
+    };
+    using Forward = dnnl::convolution_forward;
+    using Data = dnnl::convolution_backward_data;
+    using Weights = dnnl::convolution_backward_weights;
+    const Forward::primitive_desc forward(
+        describe.operator()<Forward::desc>(dnnl::prop_kind::forward_training), engine_);
+    switch (convolution.direction) {
+      case Direction::Forward:
+        return Forward(forward).execute(
+            stream_, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DST, y}});
+      case Direction::BackwardData:
+        return Data({describe.operator()<Data::desc>(), engine_, forward})
+            .execute(stream_,
+                     {{DNNL_ARG_DIFF_SRC, x}, {DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DIFF_DST, y}});
+      case Direction::BackwardWeights:
+        return Weights({describe.operator()<Weights::desc>(), engine_, forward})
+            .execute(stream_,
+                     {{DNNL_ARG_SRC, x}, {DNNL_ARG_DIFF_WEIGHTS, w}, {DNNL_ARG_DIFF_DST, y}});
+    }
+  }
+
+  void Add(const memory& addend) {
+    const dnnl::binary::desc sum(algorithm::binary_add, result_.get_desc(), addend.get_desc(),
+                                 result_.get_desc());
+    dnnl::binary({sum, engine_})
+        .execute(stream_,
+                 {{DNNL_ARG_SRC_0, result_}, {DNNL_ARG_SRC_1, addend}, {DNNL_ARG_DST, result_}});
+  }
+
+  void Map(algorithm function, float alpha = 0, float beta = 0) {
+    const dnnl::eltwise_forward::desc map(dnnl::prop_kind::forward_inference, function,
+                                          result_.get_desc(), alpha, beta);
+    dnnl::eltwise_forward({map, engine_})
+        .execute(stream_, {{DNNL_ARG_SRC, result_}, {DNNL_ARG_DST, result_}});
+  }
+
+  void Apply(const Activation& activation) {
+    const auto& [mode, alpha, beta, gamma] = activation;
+    switch (mode) {
+      case ActivationMode::Identity:
+        return;
+      case ActivationMode::Logistic:
+        return Map(algorithm::eltwise_logistic);
+      case ActivationMode::Tanh:
+        Map(algorithm::eltwise_linear, alpha);
+        Map(algorithm::eltwise_tanh);
+        return Map(algorithm::eltwise_linear, beta);
+      case ActivationMode::Relu:
+        return Map(algorithm::eltwise_relu);
+      case ActivationMode::SoftRelu:
+        return Map(algorithm::eltwise_soft_relu);
+      case ActivationMode::Abs:
+        return Map(algorithm::eltwise_abs);
+      case ActivationMode::Power:
+        Map(algorithm::eltwise_linear, beta, alpha);
+        Map(algorithm::eltwise_relu);
+        return Map(algorithm::eltwise_pow, 1, gamma);
+      case ActivationMode::ClippedRelu:
+        return Map(algorithm::eltwise_clip, 0, alpha);
+      case ActivationMode::LeakyRelu:
+        return Map(algorithm::eltwise_relu, alpha);
+      case ActivationMode::Elu:
+        return Map(algorithm::eltwise_elu, alpha);
+      case ActivationMode::Clamp:
+        return Map(algorithm::eltwise_clip, alpha, beta);
+    }
+  }
+
+  const Inputs& inputs_;
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream_{engine_};
+  std::array<memory, 3> tensors_;
+  memory result_;
+};
+
+}  // namespace
+
+OtherReference OneDnnReference(const Inputs& inputs) {
+  return [values = OneDnn(inputs).Compute(), layout = RowMajor(inputs.problem.Result().dims)](
+             const Index& index) { return values[OffsetOf(layout, index)]; };
+}
+
+}  // namespace kiln::test
