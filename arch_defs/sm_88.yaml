@@ -1,4 +1,4 @@
 architectures:
   sm_88:
     extends: nvidia
-    description: Ampere (embedded)
+    description: Ampere

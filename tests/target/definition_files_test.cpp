@@ -165,6 +165,8 @@ TEST_F(DefinitionFile, YamlPastTheLimitsIsRefused) {
   EXPECT_FAILS(Read(std::string(kMaxDocumentBytes + 1, '\n')), kInvalid, "gpus.yaml");
   EXPECT_FAILS(Read(Repeated("[", 100) + Repeated("]", 100)), kInvalid, "16 levels deep");
   EXPECT_FAILS(Read(Repeated("- ", 1 << 20)), kInvalid, "16 levels deep");
+  EXPECT_FAILS(Read(Repeated("- &a x\n", kMaxYamlAnchors + 1)), kInvalid, "10000 anchors");
+  EXPECT_FAILS(Read("%TAG ! " + Repeated("x", 300) + "\n--- !a b"), kInvalid, "a tag is longer");
   EXPECT_FAILS(Read(Repeated("[", 4 << 20)), kInvalid, "longer than 256 KiB");
   EXPECT_FAILS(Read("a: " + Repeated("x", 4 << 20)), kInvalid, "longer than 256 KiB");
 }

@@ -172,7 +172,7 @@ TEST(Target, TheDeviceIsNotOpenedWithoutNeed) {
 }
 
 TEST(Target, TheCodeObjectVersionFollowsTheRuntime) {
-  for (const auto [runtime, version] :
+  for (const auto& [runtime, version] :
        {std::pair(304, 2), {305, 3}, {502, 4}, {603, 5}, {604, 6}, {700, 6}}) {
     const Target given = Target::Parse("gfx906", {.runtime_version = runtime});
     EXPECT_EQ(given.code_object_version(), version);

@@ -16,6 +16,7 @@ class Visitor : public msgpack::null_visitor {
  public:
   explicit Visitor(TreeBuilder& tree) : tree_(tree) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): msgpack dispatches statically.
   bool visit_nil() { return Add({}); }
   bool visit_boolean(bool value) { return Add(Node::Boolean(value)); }
   bool visit_positive_integer(std::uint64_t value) {
@@ -39,6 +40,7 @@ class Visitor : public msgpack::null_visitor {
   void insufficient_bytes(std::size_t /*parsed*/, std::size_t /*offset*/) {
     tree_.Refuse(0, "the msgpack data is truncated");
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool Add(Node leaf) {
@@ -59,7 +61,7 @@ class Visitor : public msgpack::null_visitor {
 
 using Packer = msgpack::packer<msgpack::sbuffer>;
 
-void PackText(Packer& out, std::string_view text) {
+void PackText(Packer& out, const std::string& text) {
   const auto size = static_cast<std::uint32_t>(text.size());
   out.pack_str(size).pack_str_body(text.data(), size);
 }

@@ -78,27 +78,31 @@ class YamlReader final : YAML::EventHandler, std::streambuf {
     Note(mark, YAML::NullAnchor);
     tree_.Repeat(anchors_[anchor], line_);
   }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    Note(mark, anchor);
+    Note(mark, anchor, tag);
     tree_.Add({.kind = Node::Kind::Text, .line = line_, .text = value});
   }
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    Note(mark, anchor);
+    Note(mark, anchor, tag);
     tree_.Open(Node::Kind::List, line_);
   }
   void OnSequenceEnd() override { tree_.Close(); }
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    Note(mark, anchor);
+    Note(mark, anchor, tag);
     tree_.Open(Node::Kind::Map, line_);
   }
   void OnMapEnd() override { tree_.Close(); }
 
-  void Note(const YAML::Mark& mark, YAML::anchor_t anchor) {
+  void Note(const YAML::Mark& mark, YAML::anchor_t anchor, std::string_view tag = "") {
     line_ = LineOf(mark);
     bytes_since_event_ = 0;
+    // Tags mean nothing here, but %TAG could make each of a million a long one.
+    if (tag.size() > 256) tree_.Refuse(line_, "a tag is longer than 256 bytes");
+    if (anchor > kMaxYamlAnchors)
+      tree_.Refuse(line_, fmt::format("more than {} anchors", kMaxYamlAnchors));
     if (anchor != YAML::NullAnchor) anchors_[anchor] = tree_.NextPlace();
   }
 
