@@ -1,5 +1,2 @@
-kiln_add_layer(store USES support LIBRARIES PkgConfig::zstd)
+kiln_add_layer(store USES support LIBRARIES PkgConfig::zstd $<TARGET_NAME_IF_EXISTS:PkgConfig::hiredis>)
 target_compile_definitions(kiln_store PUBLIC KILN_HAS_HIREDIS=$<BOOL:${hiredis_FOUND}>)
-if(hiredis_FOUND)
-  target_link_libraries(kiln_store PUBLIC PkgConfig::hiredis)
-endif()
