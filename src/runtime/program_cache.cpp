@@ -38,11 +38,17 @@ struct ProgramCache::Entry {
     return !sources_probed || sources_probed->contains(source_name);
   }
 
+  bool IsOutdated() const {
+    return resident && std::ranges::any_of(added_while_loading,
+                                           [&](const auto& name) { return MayHaveRead(name); });
+  }
+
   std::vector<std::string> name_expressions;
   bool is_finished_code = false;  // It has whatever kernels it has.
   bool was_added = false;
   std::shared_ptr<Resident> resident;
   std::optional<SourceNames> sources_probed;  // Unset if they are not known.
+  SourceNames added_while_loading;
   std::optional<std::pair<Status, std::string>> failure;
 };
 
@@ -72,6 +78,7 @@ std::shared_ptr<ProgramCache::Entry> ProgramCache::Match(const ProgramSpec& spec
   std::shared_ptr<Entry> loading;
   for (auto [it, end] = entries_.equal_range({spec.name, spec.params}); it != end; ++it) {
     const auto& entry = it->second;
+    if (entry->IsOutdated()) continue;
     if (entry->resident && entry->Serves(spec)) return entry;
     // A load with other expressions may fail for one that this caller did not ask for.
     if (!entry->failure && entry->name_expressions == spec.name_expressions) loading = entry;
@@ -91,8 +98,11 @@ std::optional<ProgramCache::Found> ProgramCache::Find(const ProgramSpec& spec) {
 ProgramCache::Found ProgramCache::Load(const ProgramSpec& spec) {
   const Entries::key_type key{spec.name, spec.params};
   std::unique_lock lock(mutex_);
-  if (const auto entry = Match(spec)) {
+  while (const auto entry = Match(spec)) {
+    // Only the end of a load shows whether it read a source that has been replaced since its start.
+    const bool may_be_outdated = !entry->IsFinished() && !entry->added_while_loading.empty();
     entry_finished_.wait(lock, [&] { return entry->IsFinished(); });
+    if (may_be_outdated) continue;
     if (entry->failure) throw Error(entry->failure->first, entry->failure->second);
     ++statistics_.memory_hits;
     lock.unlock();
@@ -136,6 +146,8 @@ ProgramCache::Found ProgramCache::Build(const ProgramSpec& spec, Entry& entry) {
   }
   residency_.Admit(found.resident, found.loaded);
   entry_finished_.notify_all();
+  const Entries::key_type key{spec.name, spec.params};
+  Remove(&key, [](const auto&, const Entry& other) { return other.IsOutdated(); });
   return found;
 }
 
@@ -173,10 +185,15 @@ void ProgramCache::Clear(std::string_view name, std::string_view params) {
 }
 
 void ProgramCache::AddSource(std::string_view name, std::string text) {
+  // A thread that adds the same text must not go on before the old text's programs have gone.
+  const std::scoped_lock adding(adding_source_);
   if (!sources_.Add(name, std::move(text))) return;
   const std::string source_name = NormalSourceName(name);
-  Remove(nullptr, [&](const auto& key, const Entry& entry) {
-    return NormalSourceName(key.first) == source_name || entry.MayHaveRead(source_name);
+  Remove(nullptr, [&](const auto& key, Entry& entry) {
+    if (NormalSourceName(key.first) == source_name) return true;
+    if (entry.IsFinished()) return entry.MayHaveRead(source_name);
+    entry.added_while_loading.insert(source_name);
+    return false;
   });
 }
 

@@ -53,6 +53,7 @@ class ProgramCache {
   Compiler compiler_;
   SourceLibrary sources_;
   Residency residency_;
+  std::mutex adding_source_;
   std::mutex mutex_;
   std::condition_variable entry_finished_;
   Entries entries_;

@@ -1,0 +1,2 @@
+kiln_add_test(runtime SOURCES sources_test.cpp LIBRARIES kiln_runtime)
+add_dependencies(runtime_test kiln_compile_worker)
