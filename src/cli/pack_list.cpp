@@ -9,13 +9,34 @@ namespace {
 
 constexpr std::size_t kMaxListBytes = std::size_t{16} << 20;
 constexpr std::string_view kNameOption = "--name";
+constexpr std::string_view kNameOptionWithValue = "--name=";
+
+/// A comment starts with a word that starts with an unquoted '#'. Its own quotes mean nothing.
+std::string_view WithoutComment(std::string_view line) {
+  char quote = '\0';
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (letter == '\\' && quote != '\'') {
+      ++at;
+    } else if (quote != '\0') {
+      if (letter == quote) quote = '\0';
+    } else if (letter == '"' || letter == '\'') {
+      quote = letter;
+    } else if (letter == '#' && (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t')) {
+      return line.substr(0, at);
+    }
+  }
+  return line;
+}
 
 ProgramInput ReadLine(std::string_view line, const SourceMap& sources, const fs::path& base) {
   const std::vector<std::string> words = SplitWords(line);
   std::vector<std::string> arguments;
   std::vector<std::string> name_expressions;
-  for (std::size_t at = 1; at < words.size() && !words[at].starts_with('#'); ++at) {
-    if (words[at] != kNameOption) {
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    if (words[at].starts_with(kNameOptionWithValue)) {
+      name_expressions.push_back(words[at].substr(kNameOptionWithValue.size()));
+    } else if (words[at] != kNameOption) {
       arguments.push_back(words[at]);
     } else if (++at < words.size()) {
       name_expressions.push_back(words[at]);
@@ -45,8 +66,8 @@ std::vector<ListedProgram> ReadPackList(const fs::path& file, const SourceMap& s
       ReplaceAll(ReplaceAll(std::string(WithoutByteOrderMark(text)), "\r\n", "\n"), "\r", "\n");
   for (int number = 0; std::string_view line : Split(lines, '\n')) {
     const std::string place = fmt::format("{}:{}", file.string(), ++number);
-    line = Trim(line);
-    if (line.empty() || line.starts_with('#')) continue;
+    line = Trim(WithoutComment(line));
+    if (line.empty()) continue;
     try {
       programs.push_back({place, ReadLine(line, sources, base)});
     } catch (const Error& error) {

@@ -50,6 +50,21 @@ std::shared_ptr<const Binary> ChooseGivenBinary(const CompileRequest& request) {
        Join(reasons, "; "));
 }
 
+/// RDNA has two wave sizes, which a target id does not tell apart. Assembly and flags may choose.
+std::optional<std::string> WhyWrongWaveSize(const Binary& binary, const CompileRequest& request) {
+  const bool is_chosen = request.input.language() == Language::Assembly ||
+                         std::ranges::any_of(request.input.flags, [](const std::string& flag) {
+                           return flag.find("wavefrontsize") != std::string::npos;
+                         });
+  const unsigned wanted = request.target.limits().wave_size;
+  if (is_chosen || wanted == 0 || request.target.backend() != Backend::Hip) return std::nullopt;
+  for (const KernelInfo& kernel : binary.info.kernels) {
+    if (kernel.wave_size == wanted) continue;
+    return fmt::format("it has waves of {}, and the target of {}", kernel.wave_size, wanted);
+  }
+  return std::nullopt;
+}
+
 /// One request on its way through the tiers. Borrows its arguments.
 class Lookup {
  public:
@@ -69,6 +84,7 @@ class Lookup {
       const auto built = record ? Restore(std::move(*record), {}) : nullptr;
       if (!built) continue;
       auto reason = built->binary.info.WhyNotRunsOn(request_.target);
+      if (!reason) reason = WhyWrongWaveSize(built->binary, request_);
       if (!reason) reason = RootsFor({}).FindChange(built->record.user_probes);
       if (reason) Log(LogLevel::Debug, "a pack's {} does not serve: {}", name_, *reason);
       if (!reason) suitable.push_back(built);
@@ -179,6 +195,11 @@ class Lookup {
     std::ranges::remove_copy_if(result.probes, std::back_inserter(record.user_probes),
                                 &Probe::BelongsToToolchain);
     built_ = Adopt(record, result.probes);
+    const auto unfit = built_->binary.info.WhyNotRunsOn(request_.target);
+    if (unfit && request_.input.language() == Language::Hip) {
+      Fail(Status::CompileFailed, "what {} made of {} does not suit the target: {}",
+           identity.version, name_, *unfit);
+    }
     if (try_out_) try_out_({built_, &built_->binary});
     if (!result.why_uncacheable.empty()) {
       Log(LogLevel::Info, "not caching {}: {}", name_, result.why_uncacheable);

@@ -32,7 +32,7 @@ auto WithDecoded(std::string_view bytes, Read read) {
   const std::size_t size = bytes.size();
   const msgpack::unpack_limit limit(size, size, size, size, size, kMaxDepth);
   try {
-    return read(msgpack::unpack(bytes.data(), size, nullptr, nullptr, limit).get());
+    return read(msgpack::unpack(bytes.data(), bytes.size(), nullptr, nullptr, limit).get());
   } catch (const msgpack::unpack_error& error) {
     Fail(Status::InvalidArgument, "its msgpack data is malformed ({})", error.what());
   } catch (const msgpack::type_error&) {
@@ -49,7 +49,7 @@ T Decode(std::string_view bytes) {
 
 MSGPACK_ADD_ENUM(kiln::Backend)
 
-namespace msgpack {
+namespace msgpack {  // NOLINT(modernize-concat-nested-namespaces): one of them is a macro.
 MSGPACK_API_VERSION_NAMESPACE(MSGPACK_DEFAULT_API_NS) {
   namespace adaptor {
 

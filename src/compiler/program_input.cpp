@@ -64,6 +64,9 @@ void RefuseHiddenInputs(const std::string& flag) {
            flag);
     }
   }
+  if (flag.starts_with("-M") || flag.starts_with("-Wp,-M")) {
+    Fail(Status::Unsupported, "the flag {} is not supported; kiln tracks the headers itself", flag);
+  }
 }
 
 void SortArguments(ProgramInput& input, std::span<const std::string> rest, const fs::path& base) {

@@ -79,6 +79,27 @@ TEST_F(Packs, HoldSeveralTargetsAndTheirParameters) {
   EXPECT_EQ(Find(file, "", Target::Parse("gfx1030")).origin, Origin::Pack);
 }
 
+TEST_F(Packs, ServeOnlyTheWaveSizeThatIsAskedFor) {
+  if (const auto reason = WhyMissing(Backend::Hip, {})) GTEST_SKIP() << *reason;
+  const std::string wave64 = "rocm -mcpu=gfx1030 -mattr=+wavefrontsize64";
+  KilnJson({"pack", "--file", List("kernel.cpp"), "--target", wave64, "gfx1030", "-o", output});
+  const auto wave_size = [&](const std::string& params, const std::string& target) {
+    return Find(file, params, Target::Parse(target)).binary->FindKernel("named").wave_size;
+  };
+  EXPECT_EQ(wave_size("", "gfx1030"), 32);
+  EXPECT_EQ(wave_size("", wave64), 64);
+
+  KilnJson({"pack", "--file", List("kernel.cpp -mwavefrontsize64"), "--target", "gfx1030", "-o",
+            output});
+  EXPECT_EQ(wave_size("-mwavefrontsize64", "gfx1030"), 64);
+}
+
+TEST_F(Packs, ListCommentsMayHoldQuotesAndQuotesMayHoldHashes) {
+  const std::string list = List("kernel.cpp -D 'A=a #b' --name='of<int>'\t# the user's \"");
+  KilnJson({"pack", "--file", list, "--target", "host", "-o", output});
+  EXPECT_EQ(Find(file, "'-DA=a #b'", host, {"of<int>"}).origin, Origin::Pack);
+}
+
 TEST_F(Packs, TakeWhatARunLeftInTheCache) {
   ExpectExit(2, {"pack", "--from-cache", "-o", output}, "no programs");
   KilnJson({"compile", file, "--target", "host", "-o", sandbox / "a.so", "--", "-DA"});

@@ -71,6 +71,7 @@ TEST_P(FrontEnds, ErrorHasTheUsersFileAndLine) {
                file + (Is(Backend::Cuda) ? "(3)" : ":3:"));
   EXPECT_FAILS(BuildBasic("--no-such-flag"), Status::CompileFailed, "no-such-flag");
   EXPECT_FAILS(BuildBasic("@flags.txt"), Status::Unsupported, "@flags.txt");
+  EXPECT_FAILS(BuildBasic("-MMD"), Status::Unsupported, "-MMD");
 }
 
 TEST_P(FrontEnds, RunInProcessWithNoWorkerInstalled) {
@@ -92,6 +93,7 @@ TEST_P(FrontEnds, AssembleForAmd) {
   EXPECT_THAT(ArgumentSizes(binary->FindKernel("store")), ElementsAre(8));
   EXPECT_FAILS(Build(sandbox.Write("bad.s", "\ns_no_such_thing\n")), Status::CompileFailed,
                "bad.s:2");
+  EXPECT_FAILS(Build(sandbox.Write("empty.s", "")), Status::InvalidArgument, ".amdgpu_metadata");
 }
 
 TEST_P(FrontEnds, HonourAmdFeaturesWaveSizeAndCodeObjectVersion) {
@@ -105,6 +107,16 @@ TEST_P(FrontEnds, HonourAmdFeaturesWaveSizeAndCodeObjectVersion) {
   EXPECT_EQ(BuildBasic().binary->FindKernel("saxpy").wave_size, 64);
   target = Target::FromDevice(Backend::Hip, "gfx1999", std::nullopt);
   EXPECT_FAILS(BuildBasic(), Status::CompileFailed, "cannot compile for gfx1999");
+}
+
+TEST_P(FrontEnds, CodeThatTheTargetCannotRunIsAnError) {
+  if (Is(Backend::Host)) GTEST_SKIP() << "the host has one target";
+  if (Is(Backend::Cuda)) {
+    EXPECT_FAILS(BuildBasic("-arch=sm_80"), Status::CompileFailed, "built for sm_80");
+  } else {
+    target = target.WithCodeObjectVersion(3);
+    EXPECT_FAILS(BuildBasic(), Status::CompileFailed, "version");
+  }
 }
 
 TEST_P(FrontEnds, DamagedBinaryIsReadOrRefusedButNeverCrashes) {

@@ -3,8 +3,6 @@
 
 #include "common/compilers.hpp"
 
-#include <algorithm>
-
 namespace kiln::test {
 namespace {
 
@@ -81,12 +79,44 @@ TEST_P(CacheKey, HeaderNamedByAMacro) {
   EXPECT_EQ(Outcome(program, params), "compiled shadow");
 }
 
+TEST_P(CacheKey, IncludeAmongCommentsChanges) {
+  sources.Add("ops/main.cpp", std::string("#include \"deep/outer.h\"") + kKernel);
+  sources.Add("ops/deep/outer.h", "/* a\n */ /* b */ # /* c */ include \"../../other/name.h\"\n");
+  sources.Add("other/name.h", "/* d */ #if __has_include(\"two.h\")\n#define NAME two\n#endif\n");
+  EXPECT_EQ(Outcome("ops/main.cpp"), "compiled NAME");
+  EXPECT_EQ(Outcome("ops/main.cpp"), "found NAME");
+  sources.Add("other/two.h", "");
+  EXPECT_EQ(Outcome("ops/main.cpp"), "compiled two");
+}
+
+TEST_P(CacheKey, CopyOfAPragmaOnceHeaderChanges) {
+  const std::string program = Program("#include \"name.h\"\n#include \"copy/name.h\"");
+  for (const char* name : {"src/name.h", "src/copy/name.h"}) {
+    fs::last_write_time(sandbox.Write(name, "#pragma once\n#define NAME one\n"),
+                        fs::last_write_time(program));
+  }
+  EXPECT_EQ(Outcome(program), "compiled one");
+  sandbox.Write("src/copy/name.h", "#undef NAME\n#define NAME two\n");
+  EXPECT_EQ(Outcome(program), "compiled two");
+}
+
 TEST_P(CacheKey, HeaderThatWasOnlyAskedAboutAppears) {
   const std::string program = Program(
       "#if __has_include(\"extra.h\")\n#define NAME with\n#else\n#define NAME without\n#endif");
   EXPECT_EQ(Outcome(program), "compiled without");
   sandbox.Write("src/extra.h", "");
   EXPECT_EQ(Outcome(program), "compiled with");
+}
+
+TEST_P(CacheKey, FilesWithByteOrderMarks) {
+  const std::string mark = "\xEF\xBB\xBF";
+  const std::string program = Program(mark + "#include \"inc/outer.h\"\r\n");
+  sandbox.Write("src/inc/outer.h", mark + "#include \"inner.h\"\r\n");
+  sandbox.Write("src/inc/inner.h", mark + "#define NAME one\r\n");
+  EXPECT_EQ(Outcome(program), "compiled one");
+  EXPECT_EQ(Outcome(program), "found one");
+  sandbox.Write("src/inc/inner.h", mark + "#define NAME two\r\n");
+  EXPECT_EQ(Outcome(program), "compiled two");
 }
 
 TEST_P(CacheKey, ForcedIncludeChanges) {

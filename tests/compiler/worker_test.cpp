@@ -81,7 +81,7 @@ TEST_F(Workers, HangIsStoppedWithItsChildren) {
   EXPECT_FAILS(Build("-DKILN_HANG"), Status::CompileFailed, "after 2 s", "KILN_COMPILE_TIMEOUT");
   const pid_t compiler = HangingCompiler();
   EXPECT_TRUE(Eventually([&] { return !IsRunning(compiler); }));
-  settings.compile_timeout.reset();
+  settings.compile_timeout = std::chrono::seconds::max();
   EXPECT_EQ(Build("-DB").origin, Origin::Compiled);
 }
 

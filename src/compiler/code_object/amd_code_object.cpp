@@ -85,7 +85,7 @@ CodeObjectInfo ReadAmdCodeObject(const ElfFile& file) {
   return WithDecoded(*note, [&](const msgpack::object& root) {
     const Metadata metadata(root);
     // Hand-written metadata often leaves the target out, but the ELF header always has it.
-    const std::string id = metadata.Get<std::string>("amdhsa.target");
+    const auto id = metadata.Get<std::string>("amdhsa.target");
     const Target target =
         Target::FromId(Backend::Hip, id.empty() ? TargetIdOfFlags(file.header().e_flags) : id);
     CodeObjectInfo info{target.WithCodeObjectVersion(version)};

@@ -16,7 +16,8 @@ std::string_view Slice(std::string_view bytes, std::uint64_t offset, std::uint64
 template <typename T>
 T ReadAt(std::string_view bytes, std::uint64_t offset) {
   T value;
-  std::memcpy(&value, Slice(bytes, offset, sizeof value).data(), sizeof value);
+  const std::string_view part = Slice(bytes, offset, sizeof value);
+  std::memcpy(&value, part.data(), part.size());
   return value;
 }
 

@@ -46,7 +46,11 @@ class Tracer {
       : workspace_(workspace), knows_files_read_(files_read.has_value()), started_(started) {
     for (const auto& file : files_read.value_or(std::vector<fs::path>{})) {
       // What has gone by now was the compiler's own temporary file.
-      if (const fs::path real = RealPath(file); !real.empty()) read_.emplace(real, file);
+      const fs::path real = RealPath(file);
+      if (real.empty()) continue;
+      read_.emplace(real, file);
+      std::error_code ignored;
+      read_by_size_.emplace(fs::file_size(real, ignored), real);
     }
   }
 
@@ -66,6 +70,8 @@ class Tracer {
     for (auto& [location, state] : states_) result_.probes.push_back({location, std::move(state)});
     return std::move(result_);
   }
+
+  const auto& files_by_name() const { return files_by_name_; }
 
  private:
   void Note(const Location& location, std::string_view state) {
@@ -127,7 +133,10 @@ class Tracer {
         passed_over.push_back(candidate);
         continue;
       }
-      const bool was_read = knows_files_read_ ? read_.contains(real) : !directive.is_test;
+      files_by_name_[directive.name].insert(workspace_.PathOf(candidate));
+      const bool was_read = knows_files_read_
+                                ? read_.contains(real) || (IsUsers(candidate) && IsCopyOfRead(real))
+                                : !directive.is_test;
       if (was_read || directive.is_test) {
         note_passed_over();
         was_read ? Visit(candidate) : Note(candidate, Probe::kPresent);
@@ -135,6 +144,15 @@ class Tracer {
       if (!directive.is_next) return;
     }
     if (directive.is_test || MayBeSystemHeader(directive.name)) note_passed_over();
+  }
+
+  // Under #pragma once, GCC skips a copy of a file that it has read, and leaves it off its list.
+  bool IsCopyOfRead(const fs::path& file) const {
+    std::error_code ignored;
+    const auto [first, last] = read_by_size_.equal_range(fs::file_size(file, ignored));
+    return std::any_of(first, last, [&](const auto& other) {
+      return ReadFile(other.second, kMaxSourceBytes) == ReadFile(file, kMaxSourceBytes);
+    });
   }
 
   bool MayBeSystemHeader(const std::string& name) const {
@@ -176,14 +194,26 @@ class Tracer {
   bool knows_files_read_;
   nanoseconds started_;
   std::multimap<fs::path, fs::path> read_;  // From real paths to the compiler's spellings.
+  std::multimap<std::uintmax_t, fs::path> read_by_size_;
   std::set<fs::path> visited_;
   std::set<Location> seen_;
   std::vector<Location> macro_includers_;
   std::map<Location, std::string> states_;
+  std::map<std::string, std::set<fs::path>> files_by_name_;
   Dependencies result_;
 };
 
 }  // namespace
+
+std::map<std::string, std::set<fs::path>> ResolveIncludes(const Workspace& workspace) {
+  Tracer tracer(workspace, std::nullopt, {});
+  tracer.Trace();
+  auto files = tracer.files_by_name();
+  for (const Location& file : workspace.TopLevelFiles()) {
+    if (file.root != Location::Searched) files[workspace.PathOf(file)] = {workspace.PathOf(file)};
+  }
+  return files;
+}
 
 nanoseconds StartOfCompile() {
   // Files are stamped from the coarse clock, which lags by up to a tick.

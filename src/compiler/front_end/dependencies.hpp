@@ -6,7 +6,9 @@
 #include "compiler/front_end/workspace.hpp"
 
 #include <chrono>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,9 @@ struct Dependencies {
   std::vector<Probe> probes;
   std::string why_incomplete;  ///< Empty if the probes can be trusted.
 };
+
+/// The files that each name in an #include leads to, whether or not the directive is ever reached.
+std::map<std::string, std::set<fs::path>> ResolveIncludes(const Workspace& workspace);
 
 /// A time after the stamp of every earlier change to a file, and not after that of any later one.
 std::chrono::nanoseconds StartOfCompile();

@@ -12,6 +12,7 @@ namespace kiln {
 namespace {
 
 constexpr std::string_view kPartialGroupsFlag = "-fno-offload-uniform-block";
+constexpr std::string_view kComgrName = "libamd_comgr.so";
 
 std::vector<std::string> FeatureFlags(const JobTarget& target) {
   std::vector<std::string> flags;
@@ -26,11 +27,21 @@ std::vector<std::string> FeatureFlags(const JobTarget& target) {
   return flags;
 }
 
+// hipRTC opens comgr by name, which can find another release's: a sanitizer, for one, hides
+// hipRTC's own search path from the loader. A copy that is loaded already settles it.
+void PreloadComgrBeside(const fs::path& hiprtc) {
+  const fs::path two = fs::canonical(hiprtc).replace_filename("libamd_comgr.so.2");
+  const fs::path three = fs::path(two).replace_extension("3");
+  if (!LoadedLibraries(kComgrName).empty() || fs::exists(two) == fs::exists(three)) return;
+  const SharedLibrary stays_loaded(fs::exists(two) ? two : three);
+}
+
 class Hiprtc final : public FrontEnd {
  public:
   explicit Hiprtc(const fs::path& library) : rtc_(library, "hiprtc", "Code") {
+    PreloadComgrBeside(library);
     rtc_.WarmUp();
-    const auto loaded = LoadedLibraries("libamd_comgr.so");
+    const auto loaded = LoadedLibraries(kComgrName);
     if (!loaded.empty()) comgr_.emplace(loaded.front().path);
   }
 
@@ -89,8 +100,9 @@ class Hiprtc final : public FrontEnd {
     const ProgramInput& input = workspace.job().input;
     Append(flags, workspace.IncludeFlags("-I"));
     Append(flags, input.flags);
-    return comgr_->Assemble(WithoutByteOrderMark(input.text), input.DisplayName(),
-                            workspace.job().target.id, flags);
+    // comgr refuses an empty text without saying why.
+    return comgr_->Assemble(std::string(WithoutByteOrderMark(input.text)) + '\n',
+                            input.DisplayName(), workspace.job().target.id, flags);
   }
 
   FrontEndOutput CompileHip(const Workspace& workspace, std::vector<std::string> flags) {

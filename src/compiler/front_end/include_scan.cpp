@@ -2,6 +2,7 @@
 
 #include "support/text.hpp"
 
+#include <algorithm>
 #include <optional>
 
 namespace kiln {
@@ -32,16 +33,30 @@ void ScanForTests(std::string_view line, bool is_condition, IncludeScan& scan) {
   }
 }
 
+/// What follows the '#' of a directive, which may stand after a comment or before one. Empty for
+/// another line.
+std::string_view ReadDirective(std::string_view line) {
+  const auto after_comment = [](std::string_view text) {
+    const auto end = text.find("*/");
+    return end == kNone ? "" : Trim(text.substr(end + 2));
+  };
+  line = Trim(line);
+  while (!line.empty() && !line.starts_with('#')) line = after_comment(line);
+  if (line.empty()) return {};
+  line = Trim(line.substr(1));
+  while (line.starts_with("/*")) line = after_comment(line);
+  return line;
+}
+
 }  // namespace
 
 IncludeScan ScanPreprocessorIncludes(std::string_view text) {
-  const std::string joined =
+  std::string joined =
       ReplaceAll(ReplaceAll(std::string(WithoutByteOrderMark(text)), "\\\r\n", ""), "\\\n", "");
+  std::ranges::replace(joined, '\r', '\n');
   IncludeScan scan;
-  for (std::string_view line : Split(joined, '\n')) {
-    line = Trim(line);
-    if (!line.starts_with('#')) continue;
-    line = Trim(line.substr(1));
+  for (const std::string_view whole_line : Split(joined, '\n')) {
+    const std::string_view line = ReadDirective(whole_line);
     if (!line.starts_with("include")) {
       ScanForTests(line, line.starts_with("if") || line.starts_with("elif"), scan);
       continue;

@@ -1,5 +1,7 @@
+#include "compiler/front_end/dependencies.hpp"
 #include "compiler/front_end/rtc.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -12,13 +14,14 @@ constexpr std::pair kFirstVersionWithTrace{12, 8};
 std::vector<std::string> TranslateFlags(const std::vector<std::string>& flags) {
   std::vector<std::string> translated;
   for (const std::string& flag : flags) {
+    const bool is_optimisation_level = flag.starts_with("-O") && flag.size() <= 3;
     if (flag == "-ffast-math" || flag == "-Ofast") {
       translated.emplace_back("--use_fast_math");
     } else if (flag == "-ffp-contract=off") {
       translated.emplace_back("--fmad=false");
     } else if (flag == "-g") {
       translated.emplace_back("-lineinfo");
-    } else if (!flag.starts_with("-W") && !(flag.starts_with("-O") && flag.size() <= 3)) {
+    } else if (!flag.starts_with("-W") && !is_optimisation_level) {
       translated.push_back(flag);
     }
   }
@@ -37,6 +40,20 @@ std::optional<std::vector<fs::path>> ReadTrace(const fs::path& path) {
     }
   }
   return files;
+}
+
+/// NVRTC takes a byte order mark for code, so it gets such files without theirs. Under its full
+/// path, a text still finds the files beside it.
+RtcLibrary::Headers WithoutByteOrderMarks(const Workspace& workspace) {
+  RtcLibrary::Headers headers;
+  for (const auto& [name, files] : ResolveIncludes(workspace)) {
+    const std::string path = *files.begin();
+    const std::string text = ReadFile(path, kMaxSourceBytes);
+    if (files.size() > 1 || WithoutByteOrderMark(text) == text) continue;
+    headers[name] = fmt::format("#include \"{}\"\n", path);
+    headers[path] = WithoutByteOrderMark(text);
+  }
+  return headers;
 }
 
 class Nvrtc final : public FrontEnd {
@@ -59,8 +76,14 @@ class Nvrtc final : public FrontEnd {
     Append(flags, TranslateFlags(workspace.CompilerFlags()));
 
     FrontEndOutput output = rtc_.Compile(workspace.Stub(), flags, job.input.name_expressions);
+    RtcLibrary::Headers headers;
+    if (output.code.empty() && output.log.find("\xEF\xBB\xBF") != std::string::npos) {
+      headers = WithoutByteOrderMarks(workspace);
+      output = rtc_.Compile(workspace.Stub(), flags, job.input.name_expressions, headers);
+    }
     if (output.code.empty()) workspace.FailCompile(output.log);
-    output.files_read = ReadTrace(workspace.Scratch("trace.json"));
+    // With texts in place of files, the trace no longer says which files were read.
+    if (headers.empty()) output.files_read = ReadTrace(workspace.Scratch("trace.json"));
     return output;
   }
 

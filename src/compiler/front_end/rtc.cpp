@@ -23,20 +23,29 @@ RtcLibrary::RtcLibrary(const fs::path& path, const std::string& prefix,
   library_.Bind(code_, prefix + "Get" + code_noun);
 }
 
-RtcLibrary::OwnedProgram RtcLibrary::Create(const std::string& source) const {
+RtcLibrary::OwnedProgram RtcLibrary::Create(const std::string& source,
+                                            const Headers& headers) const {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const auto& [name, text] : headers) {
+    names.push_back(name.c_str());
+    texts.push_back(text.c_str());
+  }
   Program* program = nullptr;
-  if (const int result = create_(&program, source.c_str(), "kiln_stub.cpp", 0, nullptr, nullptr)) {
+  if (const int result = create_(&program, source.c_str(), "kiln_stub.cpp",
+                                 static_cast<int>(names.size()), texts.data(), names.data())) {
     Fail(Status::Unavailable, "{} cannot start a compile: {}", path().string(),
          error_string_(result));
   }
   return {program, [destroy = destroy_](Program* finished) { destroy(&finished); }};
 }
 
-void RtcLibrary::WarmUp() const { Create("\n"); }
+void RtcLibrary::WarmUp() const { Create("\n", {}); }
 
 FrontEndOutput RtcLibrary::Compile(const std::string& source, const std::vector<std::string>& flags,
-                                   const std::vector<std::string>& name_expressions) const {
-  const OwnedProgram program = Create(source);
+                                   const std::vector<std::string>& name_expressions,
+                                   const Headers& headers) const {
+  const OwnedProgram program = Create(source, headers);
   const auto fetch = [&](auto get_size, auto get) {
     std::size_t size = 0;
     get_size(program.get(), &size);

@@ -12,12 +12,16 @@ namespace kiln {
 
 class RtcLibrary {
  public:
+  /// Texts that outrank files, by the name that an #include spells.
+  using Headers = std::map<std::string, std::string>;
+
   /// `prefix` starts every function's name; `code_noun` is "Code" or "CUBIN".
   RtcLibrary(const fs::path& path, const std::string& prefix, const std::string& code_noun);
 
   /// The output has no code if the compile failed.
   FrontEndOutput Compile(const std::string& source, const std::vector<std::string>& flags,
-                         const std::vector<std::string>& name_expressions) const;
+                         const std::vector<std::string>& name_expressions,
+                         const Headers& headers = {}) const;
 
   /// Makes the library load those that it loads on first use.
   void WarmUp() const;
@@ -35,7 +39,7 @@ class RtcLibrary {
   struct Program;
   using OwnedProgram = std::shared_ptr<Program>;
 
-  OwnedProgram Create(const std::string& source) const;
+  OwnedProgram Create(const std::string& source, const Headers& headers) const;
 
   SharedLibrary library_;
   int (*version_)(int*, int*){};

@@ -10,6 +10,7 @@ namespace kiln {
 namespace {
 
 constexpr std::chrono::minutes kDefaultTimeLimit{10};
+constexpr std::chrono::years kLongestTimeLimit{1};  // Far longer would overflow a deadline.
 
 struct Message {
   Toolchain toolchain;
@@ -40,7 +41,8 @@ unsigned CompileJobs(const Settings& settings) {
 }
 
 std::chrono::seconds CompileTimeLimit(const Settings& settings) {
-  return settings.compile_timeout.value_or(kDefaultTimeLimit);
+  return std::min<std::chrono::seconds>(settings.compile_timeout.value_or(kDefaultTimeLimit),
+                                        kLongestTimeLimit);
 }
 
 CompileResult RunCompile(const Toolchain& toolchain, const CompileJob& job,

@@ -80,8 +80,7 @@ std::unique_ptr<WorkerPool::Worker> WorkerPool::Reserve(const WorkerRequest& req
   std::unique_lock lock(mutex_);
   released_.wait(lock, [&] { return busy_ < request.max_workers; });
   ++busy_;
-  const auto match = std::find_if(idle_.rbegin(), idle_.rend(),
-                                  [&](const auto& idle) { return idle->kind() == request.kind; });
+  const auto match = std::ranges::find(idle_.rbegin(), idle_.rend(), request.kind, &Worker::kind);
   if (match != idle_.rend()) {
     worker = std::move(*match);
     idle_.erase(std::next(match).base());
