@@ -21,7 +21,9 @@ function(kiln_add_test name)
   target_link_libraries(${name}_test PRIVATE kiln_test_common ${ARG_LIBRARIES})
   target_compile_options(${name}_test PRIVATE -O0) # Optimising tests only slows the build.
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${name} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+                       PROPERTIES LABELS ${name} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1
+                       ENVIRONMENT_MODIFICATION
+                       LSAN_OPTIONS=set:suppressions=${PROJECT_SOURCE_DIR}/tests/vendor_leaks.txt)
 endfunction()
 
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)

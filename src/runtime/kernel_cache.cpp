@@ -25,6 +25,7 @@ BoundKernel KernelCache::Take(Key key, std::size_t index, const Slot& slot,
     return kernel;
   }
 
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the slot may go once unlocked.
   const Slot evicted = slot;
   lock.unlock();
   kernel.function = residency_.Load(evicted.resident)->GetFunction(evicted.kernel_name);

@@ -5,6 +5,7 @@
 #include "common/sandbox.hpp"
 #include "support/text.hpp"
 
+#include <array>
 #include <map>
 #include <memory>
 
@@ -48,7 +49,7 @@ class JobTest : public testing::Test {
                              const std::string& kernel = "value") const {
     changes.insert(environment.begin(), environment.end());
     std::vector<std::string> entries;
-    for (const auto& [name, value] : changes) entries.push_back(name + ("=" + value));
+    for (const auto& [name, value] : changes) entries.push_back(Join(std::array{name, value}, "="));
     return std::make_unique<Job>(std::vector<std::string>{client, program, kernel, params},
                                  entries);
   }

@@ -6,6 +6,10 @@ function(add_fake_driver name soversion)
   set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${soversion}
                         LIBRARY_OUTPUT_DIRECTORY ${fake_folder} CXX_VISIBILITY_PRESET default)
   target_link_options(fake_${name} PRIVATE LINKER:-Bsymbolic)
+  if(KILN_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # Like the real ones, it has types of its own for the handles that kiln holds as void*.
+    target_compile_options(fake_${name} PRIVATE -fno-sanitize=function)
+  endif()
   add_dependencies(device_test fake_${name})
 endfunction()
 add_fake_driver(amdhip64 6)

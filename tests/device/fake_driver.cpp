@@ -12,7 +12,7 @@ namespace {
 constexpr int kNoDevice = 100;
 constexpr int kInvalidImage = 200;
 
-FakeDriver fake;
+FakeDriver fake;  // NOLINT(bugprone-throwing-static-initialization)
 std::array<int, 2> contexts{0, 1};
 std::vector<int> pushed_devices;
 
@@ -32,7 +32,7 @@ int Give(T* out, T value) {
 
 FakeDriver* GetFakeDriver() { return &fake; }
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-*)
 #define TWIN(hip, cuda, parameters, ...)         \
   extern "C" int hip parameters { __VA_ARGS__; } \
   extern "C" int cuda parameters { __VA_ARGS__; }
@@ -140,4 +140,4 @@ int cuDeviceGetAttribute(int* value, kiln::CudaDeviceAttribute attribute, int de
 }
 
 }  // extern "C"
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTEND(readability-identifier-naming, bugprone-macro-*)

@@ -3,7 +3,8 @@ if(NOT KILN_SANITIZE)
   add_test(NAME Package.InstalledTreeWorksAfterAMove
            COMMAND ${CMAKE_COMMAND} -DKILN_BUILD=${PROJECT_BINARY_DIR}
                    -DWORK=${CMAKE_CURRENT_BINARY_DIR}/work -DCXX=${CMAKE_CXX_COMPILER}
-                   -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
+                   -DGENERATOR=${CMAKE_GENERATOR} -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
   set_tests_properties(Package.InstalledTreeWorksAfterAMove PROPERTIES LABELS package)
 endif()
 

@@ -24,7 +24,7 @@ run(${CMAKE_COMMAND} --install ${KILN_BUILD} --prefix ${WORK}/prefix)
 file(RENAME ${WORK}/prefix ${prefix})
 
 run(${CMAKE_COMMAND} -S ${consumer} -B ${WORK}/build -DCMAKE_PREFIX_PATH=${prefix}
-    -DCMAKE_CXX_COMPILER=${CXX})
+    -G ${GENERATOR} -DCMAKE_CXX_COMPILER=${CXX})
 run(${CMAKE_COMMAND} --build ${WORK}/build)
 foreach(program with_shared with_static)
   expect("42 from a pack" KILN_HOST_COMPILER=/absent ${WORK}/build/${program} answer.cpp -DFACTOR=2)

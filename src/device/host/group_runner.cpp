@@ -146,6 +146,7 @@ GroupRunner::Fiber& GroupRunner::TakeFiber() {
                                     [this, &fiber](context::fiber&& scheduler) -> context::fiber {
                                       fiber.other_side = std::move(scheduler);
                                       RunItemsForever(fiber);
+                                      return {};
                                     });
   return fiber;
 }

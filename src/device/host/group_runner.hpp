@@ -40,7 +40,8 @@ class GroupRunner {
 
   void LayOutItems(std::uint64_t group);
   Fiber& TakeFiber();
-  [[noreturn]] void RunItemsForever(Fiber& fiber);
+  // Not [[noreturn]], which would make AddressSanitizer complain of the fiber's unknown stack.
+  void RunItemsForever(Fiber& fiber);
   bool ReleaseWave(std::span<Item> lanes);
   bool ReleaseBarrier();
 
