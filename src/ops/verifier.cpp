@@ -22,7 +22,7 @@ constexpr std::int64_t kFewestCompared = 256;
 constexpr std::int64_t kMostCompared = 1 << 18;
 constexpr std::int64_t kProductsPerChunk = 1 << 20;
 
-const Problem& Validated(const Problem& problem) {
+Problem Validated(Problem problem) {
   problem.Validate();
   return problem;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <ranges>
 
 namespace kiln {
 
@@ -17,9 +18,9 @@ Tensor Tensor::Packed(DataType type, std::vector<std::int64_t> dims,
                       const std::vector<int>& order) {
   std::vector<std::int64_t> strides(dims.size());
   std::int64_t stride = 1;
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    strides.at(*dim) = stride;
-    if (__builtin_mul_overflow(stride, std::max<std::int64_t>(dims[*dim], 1), &stride)) {
+  for (const int dim : std::views::reverse(order)) {
+    strides.at(dim) = stride;
+    if (__builtin_mul_overflow(stride, std::max<std::int64_t>(dims[dim], 1), &stride)) {
       Fail(Status::Unsupported, "a tensor has more than 2^48 elements");
     }
   }
