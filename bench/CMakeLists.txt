@@ -5,7 +5,7 @@ function(kiln_add_bench name)
   add_executable(${name}_bench ${name}_bench.cpp)
   target_include_directories(${name}_bench PRIVATE ${PROJECT_SOURCE_DIR}/bench)
   target_link_libraries(${name}_bench PRIVATE fmt::fmt ${ARGN})
-  add_dependencies(${name}_bench kiln_compile_worker)
+  add_dependencies(${name}_bench kiln_workers)
 endfunction()
 
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,8 +1,16 @@
 # Each layer uses only those before it.
-set(library_layers support target problem plan store compiler device runtime)
-foreach(folder ${library_layers} worker cli)
+set(library_layers support target problem plan store compiler device runtime ops capi)
+foreach(folder ${library_layers} worker)
   add_subdirectory(${folder})
 endforeach()
+
+add_custom_target(kiln_workers)
+add_dependencies(kiln_workers kiln_compile_worker)
+if(KILN_HAS_LOWERING)
+  add_subdirectory(lowering)
+  add_dependencies(kiln_workers kiln_lower_worker)
+endif()
+add_subdirectory(cli)
 
 list(TRANSFORM library_layers REPLACE "(.+)" "$<TARGET_OBJECTS:kiln_\\1>" OUTPUT_VARIABLE objects)
 add_library(kiln SHARED ${objects})
@@ -10,7 +18,7 @@ add_library(kiln_static STATIC ${objects})
 
 foreach(library kiln kiln_static)
   add_library(kiln::${library} ALIAS ${library})
-  add_dependencies(${library} kiln_compile_worker)
+  add_dependencies(${library} kiln_workers)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME kiln)
   target_compile_features(${library} PUBLIC cxx_std_20)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -5,6 +5,7 @@ families:
     wait_counters: {vmcnt: 63, vscnt: 63, lgkmcnt: 63, expcnt: 7}
     capabilities:
       HasExpcnt: true
+      HasWMMA_DuplicatedOperands: true
       s_barrier: true
       v_dot2c_f32_f16: true
     instructions:

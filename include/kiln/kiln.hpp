@@ -9,6 +9,7 @@
 #include <kiln/handle.hpp>
 #include <kiln/kernel.hpp>
 #include <kiln/log.hpp>
+#include <kiln/miir.hpp>
 #include <kiln/program.hpp>
 #include <kiln/settings.hpp>
 #include <kiln/stream.hpp>

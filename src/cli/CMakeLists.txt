@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(kiln_cli ${sources})
 add_executable(kiln::cli ALIAS kiln_cli)
-add_dependencies(kiln_cli kiln_compile_worker)
-target_link_libraries(kiln_cli PRIVATE kiln_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_dependencies(kiln_cli kiln_workers)
+target_link_libraries(kiln_cli PRIVATE kiln_ops CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(kiln_cli PROPERTIES OUTPUT_NAME kiln EXPORT_NAME cli)

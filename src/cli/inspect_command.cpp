@@ -92,6 +92,24 @@ void Append(Report& report, const char* list, const Report& part) {
   report.json[list].push_back(part.json);
 }
 
+Report DescribePack(const Pack& pack, std::optional<unsigned> group_size) {
+  const Json parameters = Json::parse(pack.Description(), nullptr, false);
+  Report report{fmt::format("a pack made with {}\n", pack.Description()),
+                {{"parameters", parameters.is_discarded() ? Json(pack.Description()) : parameters},
+                 {"code_objects", Json::array()}}};
+  pack.ForEach([&](const Digest&, std::string_view blob) {
+    const auto record = ReadRecord<BinaryRecord>(blob);
+    if (!record) return;
+    Report part = DescribeCodeObject(record->code, record->name, group_size);
+    part.text = fmt::format("\nfrom {}: {}", record->compiler, part.text);
+    part.json["compiler"] = record->compiler;
+    Append(report, "code_objects", part);
+  });
+  return report;
+}
+
+}  // namespace
+
 Report DescribeCodeObject(std::string_view code, const std::string& name,
                           std::optional<unsigned> group_size) {
   const CodeObjectInfo info = ReadCodeObject(code, name);
@@ -112,24 +130,6 @@ Report DescribeCodeObject(std::string_view code, const std::string& name,
   }
   return report;
 }
-
-Report DescribePack(const Pack& pack, std::optional<unsigned> group_size) {
-  const Json parameters = Json::parse(pack.Description(), nullptr, false);
-  Report report{fmt::format("a pack made with {}\n", pack.Description()),
-                {{"parameters", parameters.is_discarded() ? Json(pack.Description()) : parameters},
-                 {"code_objects", Json::array()}}};
-  pack.ForEach([&](const Digest&, std::string_view blob) {
-    const auto record = ReadRecord<BinaryRecord>(blob);
-    if (!record) return;
-    Report part = DescribeCodeObject(record->code, record->name, group_size);
-    part.text = fmt::format("\nfrom {}: {}", record->compiler, part.text);
-    part.json["compiler"] = record->compiler;
-    Append(report, "code_objects", part);
-  });
-  return report;
-}
-
-}  // namespace
 
 Report InspectFile(const fs::path& file, std::optional<unsigned> group_size) {
   const std::string bytes = ReadFile(file, kMaxBinaryBytes);

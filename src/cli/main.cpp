@@ -4,6 +4,7 @@
 #include "compile_command.hpp"
 #include "info_command.hpp"
 #include "inspect_command.hpp"
+#include "lower_command.hpp"
 #include "pack_command.hpp"
 #include "run_command.hpp"
 #include "support/fail.hpp"
@@ -36,6 +37,7 @@ class CommandLine {
     AddArch();
     AddCompile();
     AddInspect();
+    AddLower();
     AddRun();
     AddPack();
     AddCache();
@@ -135,6 +137,26 @@ class CommandLine {
         ->check(CLI::Range(1, 1 << 30));
   }
 
+  void AddLower() {
+    // Miir's options start with dashes, so the parser takes them for a flag that it does not know.
+    CLI::App& command = Add(app_, "lower", "Generate one kernel for \"MIIR OPTIONS\" or a problem's \"LINE\"", [this] {
+      lower_.problem = Join(app_.remaining(true), " ");
+      if (lower_.problem.empty()) Fail(Status::InvalidArgument, "give Miir's options or a problem's line, in quotes");
+      const std::map<std::string, LoweringStage> stages{{"mlir", LoweringStage::Mlir}, {"llvm", LoweringStage::Llvm},
+                                                        {"asm", LoweringStage::Assembly}, {"binary", LoweringStage::Binary}};
+      if (!name_.empty()) lower_.stage = stages.at(name_);
+      return LowerProblem(lower_, UserSettings());
+    });
+    command.allow_extras();
+    command.add_option("--emit", name_, "The stage to show")->check(CLI::IsMember({"mlir", "llvm", "asm", "binary"}));
+    command.add_option("-o,--output", lower_.output, "The default for a text is standard output");
+    command.add_option("--target", lower_.target, "The default is --arch, or this machine's device");
+    command.add_option("--num-cu", lower_.compute_units, "The target's compute units");
+    command.add_option("--tuning", lower_.tuning, "In place of the default parameters");
+    command.add_option("--kernel", lower_.kernel, "Which of the problem's kernels, from 0");
+    command.add_flag("--specialize", lower_.specializes, "Compile a line's batch and image size in");
+  }
+
   void AddPack() {
     CLI::App& command = Add(app_, "pack", "Build kernels ahead of time into one file",
                             [this] { return MakePack(pack_, UserSettings()); });
@@ -197,6 +219,7 @@ class CommandLine {
   std::optional<std::string> max_size_;
   CompileOptions compile_;
   RunOptions run_;
+  LowerOptions lower_;
   PackOptions pack_;
 };
 

@@ -3,6 +3,7 @@
 #include "compiler/cache/binary_cache.hpp"
 #include "compiler/cache/identity.hpp"
 #include "compiler/cache/keys.hpp"
+#include "compiler/planned_program.hpp"
 #include "compiler/workers/compile_service.hpp"
 #include "support/fail.hpp"
 #include "support/host_cpu.hpp"
@@ -225,11 +226,12 @@ class Lookup {
 Compiler::Compiler(Settings settings)
     : settings_(std::move(settings)), store_(Store::For(settings_)) {}
 
-Toolchain Compiler::FindToolchain(Backend backend) const {
+Toolchain Compiler::FindToolchain(Backend backend, Language language) const {
+  const bool is_lowering = language == Language::Planned;
   const std::scoped_lock lock(mutex_);
-  Toolchain& toolchain = toolchains_[backend];
+  Toolchain& toolchain = toolchains_[{backend, is_lowering}];
   if (toolchain.compiler.size < 0 || !toolchain.compiler.IsCurrent()) {
-    toolchain = Toolchain::Locate(backend, settings_);
+    toolchain = (is_lowering ? Toolchain::LocateLowering : Toolchain::Locate)(backend, settings_);
   }
   return toolchain;
 }
@@ -238,8 +240,15 @@ CompilerIdentity Compiler::Identify(const Toolchain& toolchain) const {
   return IdentifyCompiler(toolchain, *store_, settings_);
 }
 
+std::string Compiler::Show(const ProgramInput& planned, const Target& target) const {
+  return RunCompile(FindToolchain(target.backend(), Language::Planned), {planned, {}, Reduce(target)}, settings_).code;
+}
+
 BuildResult Compiler::Build(const CompileRequest& request, const TryOut& try_out) const {
   const Language language = request.input.language();
+  if (language == Language::Miir) {
+    return Build({PlanMiirProgram(request.input, request.target), request.sources, request.target}, try_out);
+  }
   if (language == Language::CodeObject) {
     BuildResult given{ChooseGivenBinary(request)};
     if (try_out) try_out(given.binary);
@@ -251,7 +260,7 @@ BuildResult Compiler::Build(const CompileRequest& request, const TryOut& try_out
   }
   Lookup lookup(request, try_out, *store_, settings_);
   if (auto packed = lookup.InPacks()) return *packed;
-  const Toolchain toolchain = FindToolchain(request.target.backend());
+  const Toolchain toolchain = FindToolchain(request.target.backend(), language);
   return lookup.InCachesOrCompile(toolchain, Identify(toolchain));
 }
 

@@ -42,7 +42,10 @@ class Compiler {
 
   BuildResult Build(const CompileRequest& request, const TryOut& try_out = nullptr) const;
 
-  Toolchain FindToolchain(Backend backend) const;
+  /// The text of a planned kernel at the stage that its input names. It is never cached.
+  std::string Show(const ProgramInput& planned, const Target& target) const;
+
+  Toolchain FindToolchain(Backend backend, Language language = Language::Hip) const;
   CompilerIdentity Identify(const Toolchain& toolchain) const;
 
   const Settings& settings() const { return settings_; }
@@ -51,7 +54,7 @@ class Compiler {
   Settings settings_;
   std::shared_ptr<Store> store_;
   mutable std::mutex mutex_;
-  mutable std::map<Backend, Toolchain> toolchains_;
+  mutable std::map<std::pair<Backend, bool>, Toolchain> toolchains_;
 };
 
 }  // namespace kiln

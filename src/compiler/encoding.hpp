@@ -5,8 +5,6 @@
 
 #include "support/fail.hpp"
 
-#include <kiln/settings.hpp>
-
 #include <msgpack.hpp>
 
 #include <string>
@@ -17,6 +15,9 @@ namespace kiln {
 
 template <typename T>
 concept HasFields = requires(T value) { T::Fields(value); };
+
+template <typename T>
+concept Enumeration = std::is_enum_v<T>;
 
 template <typename T>
 std::string Encode(const T& value) {
@@ -47,8 +48,6 @@ T Decode(std::string_view bytes) {
 
 }  // namespace kiln
 
-MSGPACK_ADD_ENUM(kiln::Backend)
-
 namespace msgpack {  // NOLINT(modernize-concat-nested-namespaces): one of them is a macro.
 MSGPACK_API_VERSION_NAMESPACE(MSGPACK_DEFAULT_API_NS) {
   namespace adaptor {
@@ -66,6 +65,22 @@ MSGPACK_API_VERSION_NAMESPACE(MSGPACK_DEFAULT_API_NS) {
     const msgpack::object& operator()(const msgpack::object& in, T& value) const {
       auto fields = T::Fields(value);
       in.convert(fields);
+      return in;  // NOLINT(bugprone-return-const-ref-from-parameter)
+    }
+  };
+
+  template <kiln::Enumeration T>
+  struct pack<T> {  // NOLINT(readability-identifier-naming)
+    template <typename Stream>
+    packer<Stream>& operator()(packer<Stream>& out, T value) const {
+      return out.pack(static_cast<int>(value));
+    }
+  };
+
+  template <kiln::Enumeration T>
+  struct convert<T> {  // NOLINT(readability-identifier-naming)
+    const msgpack::object& operator()(const msgpack::object& in, T& value) const {
+      value = static_cast<T>(in.as<int>());
       return in;  // NOLINT(bugprone-return-const-ref-from-parameter)
     }
   };

@@ -1,5 +1,6 @@
 #include "compiler/toolchain.hpp"
 
+#include "compiler/workers/worker_program.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/shared_library.hpp"
@@ -37,6 +38,13 @@ fs::path LocateNvrtc(const Settings& settings) {
                        LibrarySearch::ForVendor({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"},
                                                 {"libnvrtc.so", "libcudart.so"},
                                                 {"CUDA_HOME", "CUDA_PATH"}, "/usr/local/cuda"));
+}
+
+fs::path LocateNvJitLink(const Settings& settings) {
+  auto search = LibrarySearch::ForVendor({"libnvJitLink.so.13", "libnvJitLink.so.12", "libnvJitLink.so"},
+                                         {"libnvJitLink.so", "libnvrtc.so", "libcudart.so"}, {"CUDA_HOME", "CUDA_PATH"}, "/usr/local/cuda");
+  if (settings.nvrtc_library) search.folders.insert(search.folders.begin(), fs::absolute(*settings.nvrtc_library).parent_path());
+  return LocateLibrary("nvJitLink", std::nullopt, "CUDA_HOME", search);
 }
 
 std::string LocateCudaHeaders(const fs::path& nvrtc) {
@@ -80,7 +88,18 @@ Toolchain Toolchain::Locate(Backend backend, const Settings& settings) {
   return {backend, FileStamp::Of(nvrtc), LocateCudaHeaders(nvrtc)};
 }
 
+Toolchain Toolchain::LocateLowering(Backend backend, const Settings& settings) {
+  if (KILN_HAS_LOWERING == 0) {
+    Fail(Status::Unavailable, "this kiln was built without MLIR 22, so it cannot generate kernels");
+  }
+  return {.backend = backend,
+          .compiler = FileStamp::Of(LocateWorker(kLowerWorkerName, settings)),
+          .is_lowering = true,
+          .linker = backend == Backend::Cuda ? LocateNvJitLink(settings) : ""};
+}
+
 std::string_view Toolchain::Name() const {
+  if (is_lowering) return "the lowering";
   return backend == Backend::Hip    ? "hipRTC"
          : backend == Backend::Cuda ? "NVRTC"
                                     : "the host compiler";

@@ -27,15 +27,18 @@ struct Toolchain {
   Backend backend = Backend::Host;
   FileStamp compiler;       ///< The hipRTC or NVRTC library, or the C++ compiler.
   std::string include_dir;  ///< The CUDA toolkit's headers, if there are any.
+  bool is_lowering = false;  ///< Then the compiler is the lowering's worker.
+  std::string linker;        ///< nvJitLink, for the lowering.
 
   /// Loads and runs nothing. Throws Unavailable, saying where it looked.
   static Toolchain Locate(Backend backend, const Settings& settings);
+  static Toolchain LocateLowering(Backend backend, const Settings& settings);
 
-  /// "hipRTC", "NVRTC" or "the host compiler".
+  /// "hipRTC", "NVRTC", "the host compiler" or "the lowering".
   std::string_view Name() const;
 
   bool operator==(const Toolchain&) const = default;
-  static auto Fields(auto& self) { return std::tie(self.backend, self.compiler, self.include_dir); }
+  static auto Fields(auto& self) { return std::tie(self.backend, self.compiler, self.include_dir, self.is_lowering, self.linker); }
 };
 
 /// What a compiler is, wherever it is installed. Finding out means loading it.

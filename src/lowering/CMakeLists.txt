@@ -1,5 +1,5 @@
 kiln_add_layer(lowering USES support target plan compiler)
-target_include_directories(kiln_lowering SYSTEM PRIVATE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
+target_include_directories(kiln_lowering SYSTEM PRIVATE ${KILN_LLVM_INCLUDE_DIR}
                            ${PROJECT_SOURCE_DIR}/kernels/include/host)
 # MLIR's headers are slow to compile, and optimising this code would save a lowering nothing.
 target_compile_options(kiln_lowering PRIVATE -O0 -g0)
@@ -7,7 +7,9 @@ target_compile_options(kiln_lowering PRIVATE -O0 -g0)
 set_target_properties(kiln_lowering PROPERTIES CXX_VISIBILITY_PRESET default)
 
 add_executable(kiln_lower_worker)
-target_link_libraries(kiln_lower_worker PRIVATE kiln_lowering MLIR LLVM lldELF lldCommon)
+target_link_libraries(kiln_lower_worker PRIVATE kiln_lowering ${KILN_LLD_ELF_LIBRARY}
+                      ${KILN_LLD_COMMON_LIBRARY} ${KILN_MLIR_LIBRARY} ${KILN_LLVM_LIBRARY} ZLIB::ZLIB
+                      PkgConfig::zstd)
 set_target_properties(kiln_lower_worker PROPERTIES OUTPUT_NAME kiln-lower-worker
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KILN_WORKER_DIR}
                       INSTALL_RPATH_USE_LINK_PATH ON)

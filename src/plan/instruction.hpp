@@ -4,6 +4,7 @@
 
 #include <kiln/target.hpp>
 
+#include <algorithm>
 #include <string>
 #include <tuple>
 #include <vector>

@@ -53,6 +53,7 @@ inline constexpr CapabilitySample kCapabilitySamples[] = {
     {"HasWMMA_bf16_16x16x16_bf16", "v_wmma_bf16_16x16x16_bf16 v[0:7], v[8:15], v[16:23], v[0:7]"},
     {"HasWMMA_bf16_16x16x16_bf16", "v_wmma_bf16_16x16x16_bf16 v[0:3], v[8:11], v[12:15], v[0:3]"},
     {"HasWMMA_f32_16x16x16_f8", "v_wmma_f32_16x16x16_fp8_fp8 v[0:7], v[8:9], v[10:11], v[0:7]"},
+    {"HasWMMA_DuplicatedOperands", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7]"},
     {"HasAccCD", "v_mfma_f32_16x16x4f32 v[4:7], v0, v1, v[4:7]"},
     {"ArchAccUnifiedRegs", "global_load_dword a0, v[0:1], off"},
     {"HasGlobalOffset", "global_store_dword v[0:1], v2, off offset:-16"},

@@ -65,6 +65,7 @@ Digest InstallationKey(const Toolchain& toolchain) {
   const FileStamp& file = toolchain.compiler;
   return KeyBuilder()
       .Add("installation", fmt::format("{} {} {}", file.size, file.modified_ns, file.path))
+      .Add("linker", toolchain.linker)
       .Add("library path", GetEnvironment("LD_LIBRARY_PATH").value_or(""))
       .Finish();
 }

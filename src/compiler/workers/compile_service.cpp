@@ -19,17 +19,21 @@ struct Message {
   static auto Fields(auto& self) { return std::tie(self.toolchain, self.job); }
 };
 
+bool RunsHere(const Toolchain& toolchain, const Settings& settings) {
+  return settings.compile_jobs == 0U && !toolchain.is_lowering;
+}
+
 std::string AskWorker(const Message& message, const std::string& activity,
                       const Settings& settings) {
   const Toolchain& toolchain = message.toolchain;
-  const fs::path program = LocateWorker(kCompileWorkerName, settings);
+  const fs::path program = toolchain.is_lowering ? fs::path(toolchain.compiler.path) : LocateWorker(kCompileWorkerName, settings);
   return PerProcess<WorkerPool>().Run({
       .program = program,
       .kind =
           Encode(std::tuple(program.string(), toolchain, CompilerEnvironment(toolchain.backend))),
       .message = Encode(message),
       .description = fmt::format("{}, {},", toolchain.Name(), activity),
-      .max_workers = CompileJobs(settings),
+      .max_workers = std::max(1U, CompileJobs(settings)),
       .time_limit = CompileTimeLimit(settings),
   });
 }
@@ -47,22 +51,22 @@ std::chrono::seconds CompileTimeLimit(const Settings& settings) {
 
 CompileResult RunCompile(const Toolchain& toolchain, const CompileJob& job,
                          const Settings& settings) {
-  if (settings.compile_jobs == 0U) return CompileHere(toolchain, job);
+  if (RunsHere(toolchain, settings)) return CompileHere(toolchain, job);
   const auto activity = fmt::format("compiling {} for {}", job.input.DisplayName(), job.target.id);
   return Decode<CompileResult>(AskWorker({toolchain, job}, activity, settings));
 }
 
 CompilerIdentity RunIdentify(const Toolchain& toolchain, const Settings& settings) {
-  if (settings.compile_jobs == 0U) return IdentifyHere(toolchain);
+  if (RunsHere(toolchain, settings)) return IdentifyHere(toolchain);
   return Decode<CompilerIdentity>(
       AskWorker({toolchain}, "starting from " + toolchain.compiler.path, settings));
 }
 
-std::string AnswerCompileRequest(std::string_view message) {
+std::string AnswerCompileRequest(std::string_view message, decltype(CompileHere)& compile, decltype(IdentifyHere)& identify) {
   // The job borrows its sources from the decoded message.
-  return WithDecoded(message, [](const msgpack::object& root) {
+  return WithDecoded(message, [&](const msgpack::object& root) {
     const auto [toolchain, job] = root.as<Message>();
-    return job ? Encode(CompileHere(toolchain, *job)) : Encode(IdentifyHere(toolchain));
+    return job ? Encode(compile(toolchain, *job)) : Encode(identify(toolchain));
   });
 }
 

@@ -51,10 +51,8 @@ fs::path LocateWorker(const std::string& name, const Settings& settings) {
   const LibrarySearch search{
       {name}, settings.worker_dir ? std::vector{*settings.worker_dir} : InstallationFolders()};
   if (auto found = search.Find()) return *found;
-  Fail(Status::Unavailable,
-       "no compile worker: kiln {}. Set KILN_WORKER_DIR, or set KILN_COMPILE_JOBS=0 to compile in "
-       "this process",
-       search.Describe());
+  Fail(Status::Unavailable, "no worker program: kiln {}. Set KILN_WORKER_DIR{}", search.Describe(),
+       name == kCompileWorkerName ? ", or set KILN_COMPILE_JOBS=0 to compile in this process" : "");
 }
 
 }  // namespace kiln

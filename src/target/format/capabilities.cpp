@@ -32,7 +32,7 @@ constexpr std::string_view kListed[] = {
     // kiln's own, from here to the end.
     "HasInv2PiConstant", "HasAtomicPackedAddF16", "HasAtomicPackedAddBf16", "HasAsyncCopy",
     "HasLoadMatrix", "HasStoreMatrix", "HasTMA", "HasClusters", "HasSetMaxRegisters",
-    "HasTensorMemory",
+    "HasTensorMemory", "HasWMMA_DuplicatedOperands",
 };
 // clang-format on
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "measure.hpp"
+#include "ops/verifier.hpp"
+#include "problem/lines.hpp"
+#include "support/fail.hpp"
+
+#include <functional>
+
+namespace kiln::bench {
+
+using Contender = std::function<void()>;
+
+/// Checks each contender's result, then gives its median seconds for a call, in interleaved rounds.
+inline std::vector<double> Race(const Handle& handle, const Verifier& verifier, const std::vector<Contender>& contenders, int calls_per_round) {
+  constexpr int kRounds = 7;
+  for (const Contender& contender : contenders) {
+    verifier.Poison();
+    contender();
+    if (const Verdict verdict = verifier.Check(); !verdict.passed()) {
+      Fail(Status::Internal, "{}: {}", ToLine(verifier.inputs().problem), verdict.fault);
+    }
+  }
+  std::vector<std::vector<double>> samples(contenders.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+      samples[index].push_back(Seconds([&] {
+                                 for (int call = 0; call < calls_per_round; ++call) contenders[index]();
+                                 handle.Finish();
+                               }) / calls_per_round);
+    }
+  }
+  std::vector<double> medians;
+  std::ranges::transform(samples, std::back_inserter(medians), Median);
+  return medians;
+}
+
+}  // namespace kiln::bench

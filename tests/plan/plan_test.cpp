@@ -1,0 +1,130 @@
+#include "plan/plan.hpp"
+
+#include "common/helpers.hpp"
+#include "lowering/random_problem.hpp"
+#include "problem/lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace kiln::test {
+namespace {
+
+using testing::Optional;
+
+constexpr const char* kChannelsLast = " --in_layout NHWC --fil_layout NHWC --out_layout NHWC";
+constexpr const char* kLayer = "-n 128 -c 128 -H 28 -W 28 -k 128 -y 3 -x 3 -p 1 -q 1 -F 1";
+
+Problem ProblemOf(const std::string& line) { return ParseLine(line).at(0); }
+
+Planner PlannerOf(const std::string& line, const char* target) {
+  return {ProblemOf(line), {Target::Parse(target), 100}};
+}
+
+TEST(Tuning, TextFormReadsBackAndNamesItsFaults) {
+  const Tuning tuning{"mfma16x16x16", 128, 64, 32, 2, 1, 3, 4};
+  EXPECT_EQ(tuning.ToString(), "mfma16x16x16,tile=128x64x32,waves=2x1,stages=3,split=4");
+  EXPECT_EQ(Tuning::Parse(tuning.ToString()), tuning);
+  EXPECT_EQ(Tuning::Parse(" FMA , tile = 64x64x8 "), (Tuning{"fma", 64, 64, 8}));
+  EXPECT_FAILS(Tuning::Parse("fma,tile=64x64"), Status::InvalidArgument, "tile takes 3");
+  EXPECT_FAILS(Tuning::Parse("fma,tile=64x64x8,wave=2"), Status::InvalidArgument, "'wave=2'");
+  EXPECT_FAILS(Tuning::Parse("fma"), Status::InvalidArgument, "needs an instruction and a tile");
+}
+
+TEST(Planner, InvalidTuningHasItsReason) {
+  const Planner planner = PlannerOf(std::string("convfp16 ") + kLayer + kChannelsLast, "gfx942");
+  const auto why = [&](const char* text) { return planner.WhyInvalid(Tuning::Parse(text)); };
+  EXPECT_EQ(why("mfma32x32x8,tile=128x128x32,waves=2x2"), std::nullopt);
+  EXPECT_THAT(why("wmma16x16x16,tile=64x64x32"), Optional(HasSubstr("mfma16x16x16")));
+  EXPECT_THAT(why("mfma16x16x16,tile=96x64x32"), Optional(HasSubstr("96 is not a power of two")));
+  EXPECT_THAT(why("mfma16x16x16,tile=64x64x16"), Optional(HasSubstr("at least 16x16x32")));
+  EXPECT_THAT(why("mfma16x16x16,tile=256x256x64,waves=4x4"), Optional(HasSubstr("LDS")));
+  EXPECT_THAT(why("mfma16x16x16,tile=256x256x32,waves=8x4"), Optional(HasSubstr("2048 threads")));
+  EXPECT_THAT(why("mfma16x16x16,tile=128x128x32"), Optional(HasSubstr("registers")));
+  EXPECT_FAILS(planner.MakePlan({"fma", 3, 3, 3}), Status::Unsupported, "power of two");
+}
+
+TEST(Planner, TakesEachArchitecturesInstructionAndTf32OnlyIfAllowed) {
+  const auto instruction = [](const std::string& verb, const char* target, bool allows_tf32 = false) {
+    Problem problem = ProblemOf(verb + " " + kLayer);
+    problem.allows_tf32 = allows_tf32;
+    return MakePlan(problem, {Target::Parse(target)}).tuning.instruction;
+  };
+  EXPECT_EQ(instruction("convbfp16", "gfx908"), "mfma16x16x8");
+  EXPECT_EQ(instruction("convbfp16", "gfx90a"), "mfma16x16x16");
+  EXPECT_EQ(instruction("convint8", "gfx942"), "mfma16x16x32");
+  EXPECT_EQ(instruction("convfp16", "gfx950"), "mfma16x16x32");
+  EXPECT_EQ(instruction("convfp16", "gfx1030"), "fma");
+  EXPECT_EQ(instruction("convfp16", "gfx1201"), "wmma16x16x16");
+  EXPECT_EQ(instruction("convfp16", "sm_80"), "mma16x8x16");
+  EXPECT_EQ(instruction("conv", "gfx942"), "mfma16x16x4");
+  EXPECT_EQ(instruction("conv", "gfx942", true), "mfma16x16x8tf32");
+  EXPECT_EQ(instruction("conv", "sm_90a"), "fma");
+  EXPECT_EQ(instruction("conv", "sm_90a", true), "mma16x8x8tf32");
+}
+
+TEST(Planner, LoadsSixteenBytesWhereTheLayoutAllows) {
+  const auto widths = [](const std::string& line) {
+    const KernelSpec spec = MakePlan(ProblemOf(line), {Target::Parse("gfx942")}).kernels.at(0).spec;
+    return std::array{spec.tiling.operands[A].vector, spec.tiling.operands[B].vector, spec.result_vector};
+  };
+  for (const char* direction : {" -F 1", " -F 2", " -F 4"}) {
+    EXPECT_THAT(widths(std::string("convfp16 ") + kLayer + kChannelsLast + direction), testing::Each(8)) << direction;
+  }
+  EXPECT_THAT(widths("convfp16 -n 8 -c 64 -H 8 -W 8 -k 64 -y 1 -x 1 -F 1"), testing::Each(8));
+  EXPECT_EQ(widths(std::string("convfp16 ") + kLayer), (std::array{8, 1, 8}));
+}
+
+TEST(Planner, SplitsKWhenTheGridIsTooSmall) {
+  const Plan plan = MakePlan(ProblemOf("16 256 8192"), {Target::Parse("gfx942"), 304});
+  ASSERT_EQ(plan.kernels.size(), 2);
+  EXPECT_GT(plan.tuning.split, 1);
+  EXPECT_EQ(plan.workspace_bytes, std::size_t{4} * 16 * 256 * plan.tuning.split);
+  EXPECT_EQ(MakePlan(ProblemOf("8192 8192 8192"), {Target::Parse("gfx942"), 304}).workspace_bytes, 0);
+}
+
+TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
+  for (const char* layout : {kChannelsLast, ""}) {
+    for (const char* direction : {"1", "2", "4"}) {
+      std::vector<KernelSpec> specs;
+      for (int shape = 0; shape < 200; ++shape) {
+        const std::string line = fmt::format("convfp16 -n {} -H {} -W {} -c 256 -k 256 -y 3 -x 3 -p 1 -q 1 -F {}{}",
+                                             1 + shape * 7 % 64, 7 + shape * 5 % 57, 7 + shape * 11 % 53, direction, layout);
+        for (const auto& kernel : MakePlan(ProblemOf(line), {Target::Parse("gfx942"), 304}).kernels) {
+          if (std::ranges::count(specs, kernel.spec) == 0) specs.push_back(kernel.spec);
+        }
+      }
+      EXPECT_LE(specs.size(), 8) << "-F " << direction << layout;
+    }
+  }
+}
+
+TEST(Planner, TensorsPastTwoToThe31ElementsGetWideOffsets) {
+  const auto spec = [](const char* line) { return MakePlan(ProblemOf(line), {Target::Parse("gfx942")}).kernels.at(0).spec; };
+  EXPECT_FALSE(spec("conv -n 31 -c 64 -H 1024 -W 1024 -k 8 -F 1").has_wide_offsets);
+  EXPECT_TRUE(spec("conv -n 33 -c 64 -H 1024 -W 1024 -k 8 -F 1").has_wide_offsets);
+  EXPECT_FALSE(spec("conv -n 33 -c 64 -H 1024 -W 1024 -k 8 -F 1").has_wide_indices);
+  EXPECT_TRUE(spec("conv -n 4096 -c 1 -H 1024 -W 1024 -k 1 -F 1").has_wide_indices);
+}
+
+TEST(Planner, SpaceIsValidDistinctAndStartsWithTheDefault) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  for (const char* target : {"host", "gfx900", "gfx908", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80"}) {
+    for (int round = 0; round < 10; ++round) {
+      const Problem problem = RandomProblem(random);
+      const Planner planner(problem, {Target::Parse(target), 60});
+      const std::vector<Tuning> space = planner.Space();
+      EXPECT_EQ(space.front(), planner.DefaultTuning());
+      std::set<std::string> texts;
+      for (const Tuning& tuning : space) {
+        ASSERT_EQ(planner.WhyInvalid(tuning), std::nullopt) << target << " " << ToLine(problem);
+        EXPECT_TRUE(texts.insert(tuning.ToString()).second);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test
