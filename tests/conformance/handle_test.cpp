@@ -107,7 +107,9 @@ TEST_P(Handles, AfterAForkAreRefusedAndANewOneWorksOnTheHost) {
     EXPECT_FAILS(inherited->GetKernel("a", "b"), Status::Unsupported, "fork");
     EXPECT_FAILS(value(nullptr), Status::Unsupported, "fork");
     inherited.reset();
-    if (!Is(Backend::Host)) EXPECT_FAILS(Handle(settings), Status::Unsupported, "fork");
+    if (!Is(Backend::Host)) {
+      EXPECT_FAILS(Handle(settings), Status::Unsupported, "fork");
+    }
     const Handle fresh(sandbox.MakeSettings(Backend::Host));
     const Buffer out = fresh.Create<int>(1);
     fresh.AddKernel("", "", "basic.hip", "value", {1}, {1}, "-DVALUE=2")(out.get());

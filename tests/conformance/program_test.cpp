@@ -140,6 +140,7 @@ TEST_P(Programs, BatchLoadsTheRestWhenOneFails) {
 
 TEST_P(Programs, HandlesShareAModuleAndThenTheDiskCache) {
   const Handle other(settings);
+  handle().LoadProgram("basic.hip", "");
   EXPECT_EQ(handle().LoadProgram("basic.hip", ""), other.LoadProgram("basic.hip", ""));
   EXPECT_EQ(other.GetStatistics().memory_hits, 1);
 
