@@ -5,6 +5,7 @@
 #include "support/files.hpp"
 
 #include <atomic>
+#include <climits>
 #include <vector>
 
 namespace kiln {
@@ -17,6 +18,22 @@ struct EmbeddedFolder {
 
 // A list without a lock, since static initialisers add to it and forked children read it.
 constinit std::atomic<const EmbeddedFolder*> latest_embedded{nullptr};
+
+// Every compile writes all the sources out as files, so one that cannot be would fail them all.
+void RefuseUnwritableName(const fs::path& path, const auto& others) {
+  const auto refuse = [&](std::string_view reason) {
+    Fail(Status::InvalidArgument, "'{}' cannot name a source; {}", path.string(), reason);
+  };
+  for (fs::path part = path; !part.empty(); part = part.parent_path()) {
+    if (part.filename().native().size() > NAME_MAX) refuse("a part of it is too long for a file");
+    if (part != path && others.contains(part)) refuse(part.string() + " is a source, not a folder");
+  }
+  const std::string folder = path / "";
+  const auto inside = others.lower_bound(folder);
+  if (inside != others.end() && inside->first.starts_with(folder)) {
+    refuse("it is the folder of " + inside->first);
+  }
+}
 
 }  // namespace
 
@@ -39,6 +56,7 @@ bool SourceLibrary::Add(std::string_view name, std::string text) {
          "'{}' cannot name a source; use a relative path without '..', such as 'saxpy.cpp'", name);
   }
   const std::scoped_lock lock(mutex_);
+  RefuseUnwritableName(path, added_);
   auto& current = added_[path];
   if (current && *current == text) return false;
   current = std::make_shared<const std::string>(std::move(text));

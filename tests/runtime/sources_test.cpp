@@ -1,5 +1,3 @@
-// Sources that are added while a load is under way.
-
 #include "common/sandbox.hpp"
 
 #include <kiln/handle.hpp>
@@ -9,6 +7,17 @@ namespace {
 
 using testing::ElementsAre;
 
+TEST(Sources, NameThatCannotBeAFileIsRefusedAndSpoilsNoCompile) {
+  const Sandbox sandbox;
+  const Handle handle(sandbox.MakeSettings());
+  handle.AddSource("lib/main.cpp", "__global__ void empty() {}");
+  EXPECT_FAILS(handle.AddSource("lib", ""), Status::InvalidArgument, "folder of lib/main.cpp");
+  EXPECT_FAILS(handle.AddSource("lib/main.cpp/a.h", ""), Status::InvalidArgument, "not a folder");
+  EXPECT_FAILS(handle.AddSource(std::string(256, 'a'), ""), Status::InvalidArgument, "too long");
+  EXPECT_THAT(handle.LoadProgram("lib/main.cpp", "").GetKernelNames(), ElementsAre("empty"));
+}
+
+/// Sources that are added while a load is under way.
 class SourceThreads : public testing::Test {
  protected:
   /// Starts to load main.cpp, and returns once its compile is held at the gate.
