@@ -73,7 +73,7 @@ TEST_P(Handles, BuffersReturnToTheAllocatorThatMadeThem) {
 TEST_P(Handles, MoveAndAreOutlivedByInvokersAndBuffers) {
   std::optional<Handle> first(settings);
   first->AddKernel("a", "b", "basic.hip", "value", {1}, {1}, "-DVALUE=3");
-  std::optional<Handle> second(std::move(*first));
+  auto second = std::make_unique<Handle>(std::move(*first));
   EXPECT_FAILS(first->Finish(), Status::InvalidArgument, "moved");
   const KernelInvoke invoke = second->GetKernel("a", "b");
   const Buffer out = second->Create<int>(1);
