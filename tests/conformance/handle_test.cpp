@@ -73,7 +73,7 @@ TEST_P(Handles, BuffersReturnToTheAllocatorThatMadeThem) {
 TEST_P(Handles, MoveAndAreOutlivedByInvokersAndBuffers) {
   std::optional<Handle> first(settings);
   first->AddKernel("a", "b", "basic.hip", "value", {1}, {1}, "-DVALUE=3");
-  std::optional<Handle> second(std::move(*first));
+  auto second = std::make_unique<Handle>(std::move(*first));
   EXPECT_FAILS(first->Finish(), Status::InvalidArgument, "moved");
   const KernelInvoke invoke = second->GetKernel("a", "b");
   const Buffer out = second->Create<int>(1);
@@ -107,7 +107,9 @@ TEST_P(Handles, AfterAForkAreRefusedAndANewOneWorksOnTheHost) {
     EXPECT_FAILS(inherited->GetKernel("a", "b"), Status::Unsupported, "fork");
     EXPECT_FAILS(value(nullptr), Status::Unsupported, "fork");
     inherited.reset();
-    if (!Is(Backend::Host)) EXPECT_FAILS(Handle(settings), Status::Unsupported, "fork");
+    if (!Is(Backend::Host)) {
+      EXPECT_FAILS(Handle(settings), Status::Unsupported, "fork");
+    }
     const Handle fresh(sandbox.MakeSettings(Backend::Host));
     const Buffer out = fresh.Create<int>(1);
     fresh.AddKernel("", "", "basic.hip", "value", {1}, {1}, "-DVALUE=2")(out.get());
