@@ -7,6 +7,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace kiln {
@@ -33,9 +34,30 @@ std::optional<std::string_view> AfterDriver(std::string_view text) {
   return std::nullopt;
 }
 
+/// Less what comes along from a web page or a terminal: no-break spaces and colour codes.
+std::string PlainText(std::string_view line) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  constexpr std::string_view kColourStart = "\x1B[";
+  std::string plain;
+  for (line = WithoutByteOrderMark(line); !line.empty();) {
+    std::size_t length = 1;
+    if (line.starts_with(kColourStart)) {
+      length = std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1) + 1;
+    } else if (line.starts_with(kNoBreakSpace)) {
+      length = kNoBreakSpace.size();
+      plain += ' ';
+    } else {
+      plain += line[0];
+    }
+    line.remove_prefix(length);
+  }
+  return std::string(Trim(plain));
+}
+
 struct LineParts {
-  explicit LineParts(std::string_view line) {
-    line = Trim(WithoutByteOrderMark(line));
+  explicit LineParts(std::string_view written) {
+    const std::string plain = PlainText(written);
+    std::string_view line = plain;
     // A comment starts a word, so "-#" is still MIOpenDriver's flag.
     auto hash = line.find('#');
     while (hash != kNone && hash != 0 && kSpaces.find(line[hash - 1]) == kNone) {
@@ -66,8 +88,8 @@ struct LineParts {
     return ParseNumber<std::uint32_t>(word.substr(1)).value_or(1);
   }
 
-  std::string_view command;
-  std::string_view comment;
+  std::string command;
+  std::string comment;
   bool has_driver = false;
 };
 
@@ -123,11 +145,16 @@ std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
   constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
   const std::string text = ReadFile(file, kMaxBytes);
   if (text.find('\0') != kNone) {
-    Fail(Status::InvalidArgument, "{} is not UTF-8 text; it may be UTF-16", file.string());
+    Fail(Status::InvalidArgument, "{} has a zero byte; expected text in UTF-8, not UTF-16",
+         file.string());
   }
   std::vector<ProblemLine> lines;
-  for (std::size_t number = 0; const std::string_view line : Split(text, '\n')) {
-    ++number;
+  std::string_view rest = text;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    if (rest.starts_with('\r')) rest.remove_prefix(1);
+    if (rest.starts_with('\n')) rest.remove_prefix(1);
     if (LineParts(line).Kind() == LineKind::Blank) continue;
     lines.push_back(ReadProblemLine(fmt::format("{}:{}", file.string(), number), line, directions));
   }

@@ -37,6 +37,7 @@ TEST(LinesTest, EverySpellingOfALineIsOneProblem) {
   const std::string canonical = "convfp16" + flags + " -m conv -g 2 -F 1";
   for (const std::string& line : {
            canonical,
+           "\x1B[1;32m" + ReplaceAll(canonical, " ", "\xC2\xA0") + "\x1B[0m",
            "MIOpen(HIP): Command [LogCmdConvolution] ./bin/MIOpenDriver " + canonical + " -t 1",
            R"(it's "C:\ROCm 6\MIOpenDriver.exe" )" + canonical + " -S -1 -V 0 -i 5 -U -1",
            "\xEF\xBB\xBF \t" + canonical + "  # it's x3\r\n",
@@ -181,7 +182,7 @@ TEST(LinesTest, EveryProblemComesBackFromItsLine) {
 TEST(LinesTest, AFileKeepsItsGoodLinesBesideABadOne) {
   const TemporaryDirectory folder;
   const fs::path file = folder.path() / "lines.txt";
-  WriteFile(file, "\xEF\xBB\xBF# layers\r\nconv -F 1 # x3 times\r\n\r\nconv -n 'x\r\n1 2 3 # xyz");
+  WriteFile(file, "\xEF\xBB\xBF# layers\r\nconv -F 1 # x3 times\r\rconv -n 'x\r\n1 2 3 # xyz");
   const std::vector<ProblemLine> lines = ReadProblemFile(file);
   ASSERT_EQ(lines.size(), 3);
   EXPECT_EQ(lines[0].weight, 3);
