@@ -32,12 +32,12 @@ bool Succeeds(Action action) noexcept {
 }
 
 /// What a MiirHandle points to.
-struct Convolution {
+struct HandleState {
   std::optional<MiirPlan> miir;  // Unset if the perf_config is not applicable.
   std::shared_ptr<const Binary> binary;
 };
 
-Convolution& ConvolutionOf(MiirHandle handle) { return *static_cast<Convolution*>(handle); }
+HandleState& StateOf(MiirHandle handle) { return *static_cast<HandleState*>(handle); }
 
 }  // namespace
 
@@ -62,49 +62,49 @@ int MiirGetWorkspaceSize(const std::string& params) { return static_cast<int>(Pl
 
 }  // namespace kiln
 
-using kiln::ConvolutionOf;
+using kiln::StateOf;
 
 MiirHandle miirCreateHandle(const char* options) {
   if (options == nullptr) return nullptr;
   MiirHandle handle = nullptr;
   kiln::Succeeds([&] {
     kiln::MiirOptions parsed = kiln::MiirOptions::Parse(options);
-    kiln::Convolution convolution;
-    if (!kiln::Succeeds([&] { convolution.miir = kiln::MiirPlan::Make(parsed); })) {
+    kiln::HandleState state;
+    if (!kiln::Succeeds([&] { state.miir = kiln::MiirPlan::Make(parsed); })) {
       // Upstream's callers expect a handle unless the problem itself is at fault.
       parsed.perf_config.clear();
       kiln::MiirPlan::Make(parsed);
     }
-    handle = new kiln::Convolution(std::move(convolution));
+    handle = new kiln::HandleState(std::move(state));
   });
   return handle;
 }
 
 int miirGetKernelCount(MiirHandle handle) {
   if (handle == nullptr) return -1;
-  const auto& miir = ConvolutionOf(handle).miir;
+  const auto& miir = StateOf(handle).miir;
   return miir ? kiln::KernelCount(*miir) : 0;
 }
 
 int miirGetWorkspaceSize(MiirHandle handle) {
-  if (handle == nullptr || !ConvolutionOf(handle).miir) return 0;
-  return static_cast<int>(ConvolutionOf(handle).miir->plan.workspace_bytes);
+  if (handle == nullptr || !StateOf(handle).miir) return 0;
+  return static_cast<int>(StateOf(handle).miir->plan.workspace_bytes);
 }
 
 MiirStatus miirLowerTuningParams(MiirHandle handle) {
   if (handle == nullptr) return MIIR_INVALID_PARAM;
-  return ConvolutionOf(handle).miir ? MIIR_SUCCESS : MIIR_BUILD_FAILURE;
+  return StateOf(handle).miir ? MIIR_SUCCESS : MIIR_BUILD_FAILURE;
 }
 
 MiirStatus miirLowerBin(MiirHandle handle) {
   if (const MiirStatus status = miirLowerTuningParams(handle); status != MIIR_SUCCESS) return status;
-  auto& convolution = ConvolutionOf(handle);
-  return kiln::Succeeds([&] { convolution.binary = kiln::Lower(*convolution.miir); }) ? MIIR_SUCCESS : MIIR_BUILD_FAILURE;
+  auto& state = StateOf(handle);
+  return kiln::Succeeds([&] { state.binary = kiln::Lower(*state.miir); }) ? MIIR_SUCCESS : MIIR_BUILD_FAILURE;
 }
 
 MiirStatus miirBufferGet(MiirHandle handle, char* buffer, size_t* size) {
   if (handle == nullptr || (buffer == nullptr && size == nullptr)) return MIIR_INVALID_PARAM;
-  const auto& binary = ConvolutionOf(handle).binary;
+  const auto& binary = StateOf(handle).binary;
   if (!binary) return MIIR_INVALID_MODULE;
   if (buffer != nullptr) std::ranges::copy(binary->code, buffer);
   if (size != nullptr) *size = binary->code.size();
@@ -113,7 +113,7 @@ MiirStatus miirBufferGet(MiirHandle handle, char* buffer, size_t* size) {
 
 MiirStatus miirGetExecutionDims(MiirHandle handle, size_t* global_size, size_t* local_size) {
   if (handle == nullptr || global_size == nullptr || local_size == nullptr) return MIIR_INVALID_PARAM;
-  const auto& miir = ConvolutionOf(handle).miir;
+  const auto& miir = StateOf(handle).miir;
   if (!miir) return MIIR_INVALID_MODULE;
   *global_size = miir->kernel().WorkItems();
   *local_size = miir->kernel().spec.threads;
@@ -122,6 +122,6 @@ MiirStatus miirGetExecutionDims(MiirHandle handle, size_t* global_size, size_t* 
 
 MiirStatus miirDestroyHandle(MiirHandle handle) {
   if (handle == nullptr) return MIIR_INVALID_PARAM;
-  delete &ConvolutionOf(handle);
+  delete &StateOf(handle);
   return MIIR_SUCCESS;
 }

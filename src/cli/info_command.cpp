@@ -88,16 +88,18 @@ void AddDevices(Report& report, const Settings& settings) {
 void AddCompilers(Report& report, const Settings& settings) {
   report.text += "Compilers\n";
   const Compiler compiler(settings);
-  for (const Backend backend : kBackends) {
-    Json& item = report.json["compilers"][std::string(ToString(backend))];
-    AddItem(report, ToString(backend), item, [&] {
-      const Toolchain toolchain = compiler.FindToolchain(backend);
+  const auto add = [&](std::string_view label, Backend backend, Language language) {
+    Json& item = report.json["compilers"][std::string(label)];
+    AddItem(report, label, item, [&] {
+      const Toolchain toolchain = compiler.FindToolchain(backend, language);
       const std::string version = compiler.Identify(toolchain).version;
       item["version"] = version;
       item["path"] = toolchain.compiler.path;
       return fmt::format("{} ({})", version, toolchain.compiler.path);
     });
-  }
+  };
+  for (const Backend backend : kBackends) add(ToString(backend), backend, Language::Hip);
+  add("lowering", Backend::Host, Language::Planned);
   Json& workers = report.json["workers"];
   AddItem(report, "workers", workers, [&]() -> std::string {
     const unsigned jobs = CompileJobs(settings);

@@ -161,11 +161,11 @@ class CommandLine {
     CLI::App& command = Add(app_, "pack", "Build kernels ahead of time into one file",
                             [this] { return MakePack(pack_, UserSettings()); });
     auto* targets = command.add_option("-t,--target", pack_.targets, "One or more targets");
-    command.add_option("-f,--file", pack_.lists, "A list of programs")->needs(targets);
+    command.add_option("-f,--file", pack_.lists, "A list of programs and problems")->needs(targets);
     command.add_option("--sources", pack_.source_folders, "A folder of added or embedded sources")
         ->check(CLI::ExistingDirectory);
     command.add_flag("--from-cache", pack_.from_cache, "Pack what the cache folder holds");
-    command.add_option("--num-cu", pack_.compute_units, "The CUs of the devices that it is for")
+    command.add_option("--num-cu", pack_.compute_units, "Compute units, as the runtime counts them")
         ->check(CLI::Range(1, 1 << 20));
     command.add_option("-o,--output", pack_.output, "The pack, such as kernels.kpack")->required();
     AddVersionOption(command, pack_.code_object_version);

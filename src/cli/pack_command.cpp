@@ -2,8 +2,11 @@
 
 #include "compile_command.hpp"
 #include "compiler/compiler.hpp"
+#include "compiler/planned_program.hpp"
 #include "compiler/workers/compile_service.hpp"
 #include "pack_list.hpp"
+#include "plan/plan.hpp"
+#include "problem/lines.hpp"
 #include "progress_bar.hpp"
 #include "store/pack.hpp"
 #include "store/store.hpp"
@@ -57,25 +60,21 @@ class Packer {
       RefuseToOverwrite(list, options_.output);
       std::ranges::move(ReadPackList(list, *sources), std::back_inserter(programs));
     }
-    for (const auto& program : programs) {
-      RefuseToOverwrite(program.input.DisplayName(), options_.output);
-    }
 
     struct Job {
-      const ListedProgram& program;
-      const Target& target;
-      std::future<BinaryRecord> record;
+      std::string place;
+      CompileRequest request;
+      std::future<BinaryRecord> record{};
     };
-    const Compiler compiler(settings_);
-    TaskPool pool(std::max(1U, CompileJobs(settings_)));
     std::vector<Job> jobs;
     for (const Target& target : targets_) {
       for (const ListedProgram& program : programs) {
-        jobs.push_back({program, target, pool.Submit([&] {
-                          return BuildRecord(compiler, {program.input, sources, target});
-                        })});
+        for (ProgramInput& input : InputsOf(program, target)) jobs.push_back({program.place, {std::move(input), sources, target}});
       }
     }
+    const Compiler compiler(settings_);
+    TaskPool pool(std::max(1U, CompileJobs(settings_)));
+    for (Job& job : jobs) job.record = pool.Submit([&] { return BuildRecord(compiler, job.request); });
 
     std::vector<std::string> failures;
     ProgressBar progress(jobs.size());
@@ -83,10 +82,10 @@ class Packer {
       try {
         Add(job.record.get());
       } catch (const Error& error) {
-        failures.push_back(fmt::format("{}: {}", job.program.place, error.what()));
+        failures.push_back(fmt::format("{}: {}", job.place, error.what()));
       }
       progress.Advance(
-          fmt::format("{} {}", job.target.processor(), job.program.input.program.path));
+          fmt::format("{} {}", job.request.target.processor(), job.request.input.program.path));
     }
     if (!failures.empty()) {
       Fail(Status::CompileFailed, "{} of {} programs failed, so no pack was written\n{}",
@@ -113,6 +112,7 @@ class Packer {
     if (options_.code_object_version) {
       parameters["code_object_version"] = *options_.code_object_version;
     }
+    if (!tunings_.empty()) parameters["tunings"] = tunings_;
     writer_.SetDescription(parameters.dump(-1, ' ', false, Json::error_handler_t::replace));
     const std::string bytes = writer_.Finish();
     ReplaceFile(options_.output, bytes);
@@ -125,6 +125,23 @@ class Packer {
   }
 
  private:
+  std::vector<ProgramInput> InputsOf(const ListedProgram& listed, const Target& target) {
+    if (const auto* input = std::get_if<ProgramInput>(&listed.what)) {
+      RefuseToOverwrite(input->DisplayName(), options_.output);
+      return {*input};
+    }
+    if (!options_.compute_units) {
+      Fail(Status::InvalidArgument, "{}: a problem's kernels depend on the device's size; give --num-cu", listed.place);
+    }
+    const auto& problem = std::get<Problem>(listed.what);
+    const Plan plan = MakePlan(problem, {target, *options_.compute_units});
+    tunings_.push_back({{"problem", ToLine(problem)}, {"target", target.Id()}, {"tuning", plan.tuning.ToString()}});
+    std::vector<ProgramInput> inputs;
+    inputs.reserve(plan.kernels.size());
+    for (const PlannedKernel& kernel : plan.kernels) inputs.push_back(PlannedInput(kernel.spec));
+    return inputs;
+  }
+
   bool IsWanted(const BinaryRecord& record) const {
     if (targets_.empty()) return true;
     const CodeObjectInfo info = ReadCodeObject(record.code, record.name);
@@ -153,6 +170,7 @@ class Packer {
   PackWriter writer_;
   std::set<Digest> packed_;
   std::set<std::string> compilers_;
+  Json tunings_ = Json::array();
 };
 
 }  // namespace

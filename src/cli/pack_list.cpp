@@ -1,5 +1,6 @@
 #include "pack_list.hpp"
 
+#include "problem/lines.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -66,10 +67,12 @@ std::vector<ListedProgram> ReadPackList(const fs::path& file, const SourceMap& s
       ReplaceAll(ReplaceAll(std::string(WithoutByteOrderMark(text)), "\r\n", "\n"), "\r", "\n");
   for (int number = 0; std::string_view line : Split(lines, '\n')) {
     const std::string place = fmt::format("{}:{}", file.string(), ++number);
-    line = Trim(WithoutComment(line));
-    if (line.empty()) continue;
     try {
-      programs.push_back({place, ReadLine(line, sources, base)});
+      if (IsProblemLine(line)) {
+        for (const Problem& problem : ParseLine(line)) programs.push_back({place, problem});
+      } else if (line = Trim(WithoutComment(line)); !line.empty()) {
+        programs.push_back({place, ReadLine(line, sources, base)});
+      }
     } catch (const Error& error) {
       Fail(error.status(), "{}: {}", place, error.what());
     }

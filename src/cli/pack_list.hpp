@@ -1,19 +1,21 @@
 #pragma once
 
-// The list that `kiln pack` reads: a program on each line, then its params. docs/cache.md has the
+// The list that `kiln pack` reads: on each line a program and its params, or a problem. docs/cache.md has the
 // format.
 
 #include "compiler/program_input.hpp"
+#include "problem/problem.hpp"
 
 #include <filesystem>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace kiln::cli {
 
 struct ListedProgram {
   std::string place;  ///< "kernels.txt:3"
-  ProgramInput input;
+  std::variant<ProgramInput, Problem> what;
 };
 
 /// Throws with the file and line for a program that cannot be found or a line that cannot be read.

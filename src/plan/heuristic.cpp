@@ -62,7 +62,7 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
   }
 
   constexpr int kMostThreads = 256;
-  constexpr int kLeastResultsPerThread = 16;
+  constexpr int kLeastResultsPerThread = 8;
   const DataType type = problem_.OperandType();
   const int threads = std::min(kMostThreads, tuning.m * tuning.n / kLeastResultsPerThread);
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);

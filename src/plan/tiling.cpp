@@ -35,7 +35,7 @@ int StagingRegisters(const Staging& staging, int threads, int registers_per_row)
   const int pieces = std::max(1, staging.PieceCount() / threads);
   const int loads = staging.is_along_k ? pieces : pieces * staging.piece_depth;
   const int in_flight = loads * std::max(1, staging.vector * staging.element_bytes / 4);
-  return (staging.is_async ? 0 : in_flight + loads) + (staging.is_along_k ? pieces : 1) * registers_per_row;
+  return (staging.is_async ? 0 : in_flight) + (staging.is_along_k ? pieces : 1) * registers_per_row;
 }
 
 int RegisterBudget(const Architecture* architecture, int waves) {

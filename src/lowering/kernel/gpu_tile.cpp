@@ -40,7 +40,7 @@ class GpuTile {
   void Prefetch(Int step, llvm::function_ref<void()> meanwhile) const {
     // Past the end, registers fetch the last tile again: a branch would make them wait for it early.
     const Int first_k = (tile_.slice * steps_ + Min(step, steps_ - 1)) * tiling_.k;
-    std::array<std::vector<TileLoader::Fetched>, 2> fetched;
+    std::array<Values, 2> fetched;
     for (const Form operand : {A, B}) {
       if (!loaders_[operand].is_async()) fetched[operand] = loaders_[operand].Fetch(first_k);
     }

@@ -38,10 +38,8 @@ class Panel {
           point.forms.push_back(ir_.LoadInt(RowForm(row, index), kernel_.BitsOfForm(forms_[index])));
         }
         point = point + depth_point;
-        const Int is_valid = kernel_.IsInside(operand_, point);
-        const Int offset = ir_.Select(is_valid, point.forms[0], point.forms[0].Like(0));
-        const Value bits = ir_.Load(ir_.BitsOf(type, 1), ir_.Advance(kernel_.Pointer(operand_), offset, BytesOf(type)), BytesOf(type));
-        ir_.Store(ir_.Widen(ir_.Select(is_valid, bits, ir_.Zero(bits.getType())), type), Address(k, row), 4);
+        const Value address = kernel_.AddressOrZeros(operand_, point.forms[0], kernel_.IsInside(operand_, point));
+        ir_.Store(ir_.Widen(ir_.Load(ir_.BitsOf(type, 1), address, BytesOf(type)), type), Address(k, row), 4);
       });
     });
   }

@@ -78,4 +78,8 @@ Int Kernel::IsInside(Form operand, const Point& point) const {
   return is_inside;
 }
 
+Value Kernel::AddressOrZeros(Form operand, Int offset, Int is_valid) const {
+  return ir.Select(is_valid, ir.Advance(Pointer(operand), offset, BytesOf(spec.operand_type)), machine.zeros());
+}
+
 }  // namespace kiln::lowering

@@ -45,6 +45,7 @@ struct Kernel {
   Point At(Role role, Int index, const std::vector<int>& forms) const;
   /// Whether a point of FormsOf(operand) is clear of the padding.
   Int IsInside(Form operand, const Point& point) const;
+  Value AddressOrZeros(Form operand, Int offset, Int is_valid) const;
 
   Ir& ir;
   Machine& machine;

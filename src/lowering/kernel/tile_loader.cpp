@@ -39,37 +39,37 @@ std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
       }
       const auto& [depth, exists] = depths[k];
       const Point point = rows_.at(piece.row) + depth;
-      const Int is_valid = kernel_.IsInside(operand_, point) & exists;
-      const Int offset = ir.Select(is_valid, point.forms[0], point.forms[0].Like(0));
-      sources.push_back({ir.Advance(kernel_.Pointer(operand_), offset, staging_.element_bytes), is_valid});
+      sources.push_back({point.forms[0], kernel_.IsInside(operand_, point) & exists});
     }
   }
   return sources;
 }
 
 void TileLoader::StartCopies(Int first_k, Value tile) const {
-  for (std::size_t piece = 0; const auto& [address, is_valid] : Sources(first_k)) {
-    kernel_.machine.StartCopy(StagedAddress(kernel_.ir, tile, staging_, own_address_, pieces_[piece++]), address,
+  Ir& ir = kernel_.ir;
+  for (std::size_t piece = 0; const auto& [offset, is_valid] : Sources(first_k)) {
+    const Value address = ir.Advance(kernel_.Pointer(operand_), ir.Select(is_valid, offset, offset.Like(0)), staging_.element_bytes);
+    kernel_.machine.StartCopy(StagedAddress(ir, tile, staging_, own_address_, pieces_[piece++]), address,
                               staging_.vector * staging_.element_bytes, is_valid);
   }
 }
 
-std::vector<TileLoader::Fetched> TileLoader::Fetch(Int first_k) const {
+Values TileLoader::Fetch(Int first_k) const {
   Ir& ir = kernel_.ir;
   const int bytes = staging_.vector * staging_.element_bytes;
-  // In whole registers where it can be, or LLVM would mask each element by itself.
+  // In whole registers where it can be, or LLVM would move each element by itself.
   const Type type = bytes >= 4 ? ir.BitsOf(DataType::I32, bytes / 4) : ir.BitsOf(kernel_.spec.operand_type, staging_.vector);
-  std::vector<Fetched> fetched;
-  for (const auto& [address, is_valid] : Sources(first_k)) fetched.push_back({ir.Load(type, address, bytes), is_valid});
+  Values fetched;
+  for (const auto& [offset, is_valid] : Sources(first_k)) fetched.push_back(ir.Load(type, kernel_.AddressOrZeros(operand_, offset, is_valid), bytes));
   return fetched;
 }
 
-void TileLoader::Stage(const std::vector<Fetched>& fetched, Value tile) const {
+void TileLoader::Stage(const Values& fetched, Value tile) const {
   Ir& ir = kernel_.ir;
-  const std::size_t loads_per_piece = fetched.size() / pieces_.size();
+  const auto loads_per_piece = std::ssize(fetched) / std::ssize(pieces_);
   for (auto next = fetched.begin(); const auto& piece : pieces_) {
-    Values loads;
-    for (; loads.size() < loads_per_piece; ++next) loads.push_back(ir.Select(next->is_valid, next->bits, ir.Zero(next->bits.getType())));
+    const Values loads(next, next + loads_per_piece);
+    next += loads_per_piece;
     for (int row = 0; row < staging_.PieceRows(); ++row) {
       Value run = loads.front();
       if (!staging_.is_along_k) {

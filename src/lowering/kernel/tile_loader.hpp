@@ -13,12 +13,6 @@ Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own, Staging
 /// Brings one operand's tiles into LDS as its Staging says.
 class TileLoader {
  public:
-  /// A load that is on its way to registers.
-  struct Fetched {
-    Value bits;
-    Int is_valid;
-  };
-
   /// Works out all that does not depend on k.
   TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_row);
 
@@ -28,12 +22,12 @@ class TileLoader {
   void StartCopies(Int first_k, Value tile) const;
 
   /// For the others: other work can go between these two.
-  std::vector<Fetched> Fetch(Int first_k) const;
-  void Stage(const std::vector<Fetched>& fetched, Value tile) const;
+  Values Fetch(Int first_k) const;
+  void Stage(const Values& fetched, Value tile) const;
 
  private:
   struct Source {
-    Value address;  ///< Safe to read, even if what it holds is not wanted.
+    Int offset;
     Int is_valid;
   };
 

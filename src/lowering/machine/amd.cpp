@@ -15,12 +15,14 @@ class AmdMachine final : public Machine {
   AmdMachine(Ir& ir, const KernelSpec& spec) : ir_(ir), spec_(spec) {
     auto& builder = ir.builder();
     builder.getContext()->loadDialect<amdgpu::AMDGPUDialect, rocdl::ROCDLDialect>();
-    if (spec.kind != KernelSpec::Kind::Sum) lds_ = DeclareMemory(ir, "kiln.lds", spec.tiling.LdsBytes(), kLdsAddressSpace);
+    if (spec.kind != KernelSpec::Kind::Sum) lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.LdsBytes(), kLdsAddressSpace);
+    const auto zeros = DeclareZeros(ir, kGlobalAddressSpace);
     auto function = BeginFunction(ir, spec.name, ParameterTypes(ir, spec, kGlobalAddressSpace));
     function->setAttr("rocdl.kernel", builder.getUnitAttr());
     function->setAttr("rocdl.flat_work_group_size", builder.getStringAttr(llvm::Twine(spec.threads) + "," + llvm::Twine(spec.threads)));
     function->setAttr("rocdl.reqd_work_group_size", builder.getDenseI32ArrayAttr({spec.threads, 1, 1}));
     arguments_.assign(function.args_begin(), function.args_end());
+    zeros_ = ir.Make<mlir::LLVM::AddressOfOp>(zeros);
   }
 
   Int ThreadIndex() override {

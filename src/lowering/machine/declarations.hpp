@@ -35,4 +35,9 @@ inline mlir::LLVM::GlobalOp DeclareMemory(Ir& ir, llvm::StringRef name, int byte
                                        name, mlir::Attribute(), kAlignment, address_space);
 }
 
+inline mlir::LLVM::GlobalOp DeclareZeros(Ir& ir, unsigned address_space) {
+  const Type type = ir.BitsOf(DataType::I8, kChunkBytes);
+  return ir.Make<mlir::LLVM::GlobalOp>(type, true, mlir::LLVM::Linkage::Internal, "kiln$zeros", ir.builder().getZeroAttr(type), kChunkBytes, address_space);
+}
+
 }  // namespace kiln::lowering

@@ -28,8 +28,10 @@ class HostMachine final : public Machine {
     if (spec.kind != KernelSpec::Kind::Sum && family != Family::Vector) lds_ = DeclareGroupMemory("lds", spec.tiling.LdsBytes());
     if (family == Family::Mfma || family == Family::Wmma) DefineModel();
 
+    const auto zeros = DeclareZeros(ir, 0);
     auto function = BeginFunction(ir, "kiln_entry_0", {ir.PointerType(), ir.PointerType()});
     item_ = function.getArgument(0);
+    zeros_ = ir.Make<llvm_ir::AddressOfOp>(zeros);
     for (int index = 0; const Type type : ParameterTypes(ir, spec, 0)) {
       const Value address = ir.Advance(function.getArgument(1), ir.Constant(index++), sizeof(void*));
       arguments_.push_back(ir.Load(type, ir.Load(ir.PointerType(), address, alignof(void*)), 1));

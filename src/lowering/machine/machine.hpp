@@ -16,6 +16,9 @@ class Machine {
   /// The pointers, then the scalars.
   const Values& arguments() const { return arguments_; }
 
+  /// A chunk of zeros in memory. Padding is read from there, so a load needs no mask.
+  Value zeros() const { return zeros_; }
+
   virtual Int ThreadIndex() = 0;
   virtual Int GroupIndex() = 0;
   /// The group's Tiling::LdsBytes.
@@ -39,6 +42,7 @@ class Machine {
 
  protected:
   Values arguments_;
+  Value zeros_;
 };
 
 /// These borrow their arguments. The host runs a GPU's tiling too, with a model of the instruction.

@@ -25,10 +25,12 @@ class NvidiaMachine final : public Machine {
     if (spec.kind != KernelSpec::Kind::Sum) {
       lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.has_dynamic_lds ? 0 : spec.tiling.LdsBytes(), kLdsAddressSpace);
     }
+    const auto zeros = DeclareZeros(ir, kGlobalAddressSpace);
     auto function = BeginFunction(ir, spec.name, ParameterTypes(ir, spec, kGlobalAddressSpace));
     function->setAttr("nvvm.kernel", builder.getUnitAttr());
     function->setAttr("nvvm.reqntid", builder.getDenseI32ArrayAttr({spec.threads, 1, 1}));
     arguments_.assign(function.args_begin(), function.args_end());
+    zeros_ = ir.Make<mlir::LLVM::AddressOfOp>(zeros);
   }
 
   Int ThreadIndex() override { return Int(ir_, ir_.Make<nvvm::ThreadIdXOp>(i32_)) % spec_.threads; }
