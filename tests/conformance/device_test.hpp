@@ -30,6 +30,11 @@ class DeviceTest : public testing::TestWithParam<Backend> {
   const Handle& handle() const { return *handle_; }
   bool Is(Backend backend) const { return GetParam() == backend; }
 
+  /// Whether the GPU is rocjitsu, AMD's simulator, which gets a few instructions wrong.
+  bool IsSimulated() const {
+    return Is(Backend::Hip) && GetEnvironment("KILN_TEST_GPU_IS_SIMULATED");
+  }
+
   /// A kernel of sources/basic.hip, not registered.
   KernelInvoke Basic(std::string_view kernel, const Sizes& vld = {1}, const Sizes& vgd = {1},
                      std::string_view params = "") const {

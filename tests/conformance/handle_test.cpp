@@ -30,13 +30,19 @@ TEST_P(Handles, DescribeTheirDeviceAsItsDefinitionDoes) {
   EXPECT_THAT(text.str(), HasSubstr(target.Name()));
 }
 
-TEST_P(Handles, CopyInEveryDirection) {
+TEST_P(Handles, CopyWithinTheDevice) {
+  if (IsSimulated()) GTEST_SKIP() << "the simulator cannot start HIP's own kernels on gfx942";
   const Buffer source = handle().Write(std::vector<int>{1, 2, 3, 4});
   const Buffer copy = Zeros(4);
   handle().Copy(source.get(), copy.get(), 3 * sizeof(int));
+  EXPECT_THAT(Ints(copy), ElementsAre(1, 2, 3, 0));
+}
+
+TEST_P(Handles, CopyToAndFromTheHost) {
+  const Buffer copy = handle().Write(std::vector<int>{1, 2, 3, 4});
   const int nine = 9;
   handle().WriteTo(&nine, copy, sizeof nine);
-  EXPECT_THAT(Ints(copy), ElementsAre(9, 2, 3, 0));
+  EXPECT_THAT(Ints(copy), ElementsAre(9, 2, 3, 4));
   EXPECT_THAT(handle().Read<int>(handle().Write(std::vector<int>()), 0), testing::IsEmpty());
   EXPECT_FAILS(handle().Read<int>(copy, 5), Status::InvalidArgument, "16 bytes");
   EXPECT_FAILS(handle().WriteTo(&nine, Buffer(), 4), Status::InvalidArgument, "0 bytes");

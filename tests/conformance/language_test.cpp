@@ -7,9 +7,10 @@ namespace {
 
 class Language : public DeviceTest {
  protected:
-  void ExpectPasses(const std::string& program, const std::string& params = "") const {
+  void ExpectPasses(const std::string& program, const std::string& kernel = "check",
+                    const std::string& params = "") const {
     const Buffer results = Zeros(256);
-    handle().AddKernel("", "", program, "check", {128}, {256}, params)(results.get());
+    handle().AddKernel("", "", program, kernel, {128}, {256}, params)(results.get());
     const std::vector<int> values = Ints(results);
     EXPECT_EQ(values[0], 0) << program << " failed on that line";
     EXPECT_EQ(values[1], 256) << "work-items reached the end";
@@ -26,13 +27,36 @@ TEST_P(Language, WaveOperations) { ExpectPasses("wave.hip"); }
 TEST_P(Language, StandardLibrary) { ExpectPasses("standard_library.hip"); }
 TEST_P(Language, LibraryThatBringsItsOwnDefinitions) { ExpectPasses("own_definitions.hip"); }
 
+TEST_P(Language, BarriersThatVote) {
+  if (IsSimulated())
+    GTEST_SKIP() << "the simulator's atomics in shared memory overwrite a register";
+  ExpectPasses("language.hip", "check_votes");
+}
+
+TEST_P(Language, AtomicsInSharedMemory) {
+  if (IsSimulated())
+    GTEST_SKIP() << "the simulator's atomics in shared memory overwrite a register";
+  ExpectPasses("atomics.hip", "check_shared_memory");
+}
+
+TEST_P(Language, HalfArithmetic) {
+  if (IsSimulated()) GTEST_SKIP() << "the simulator misreads half constants in instructions";
+  ExpectPasses("half.hip", "check_half_arithmetic");
+}
+
+TEST_P(Language, DoubleMathAndAtomics) {
+  if (IsSimulated()) GTEST_SKIP() << "the simulator misreads double constants in instructions";
+  ExpectPasses("math.hip", "check_doubles");
+  ExpectPasses("atomics.hip", "check_doubles");
+}
+
 TEST_P(Language, Random123GivesItsKnownAnswers) {
   const fs::path headers = GetEnvironment("KILN_TEST_RANDOM123_DIR").value_or(KILN_RANDOM123_DIR);
   if (!fs::exists(headers / "philox.h")) GTEST_SKIP() << "Random123 is not installed";
   // Its parent is usually /usr/include, whose C library is not for a GPU.
   fs::create_directory(sandbox / "include");
   fs::create_directory_symlink(headers, sandbox / "include/Random123");
-  ExpectPasses("third_party/philox.hip", "-I" + (sandbox / "include").string());
+  ExpectPasses("third_party/philox.hip", "check", "-I" + (sandbox / "include").string());
 }
 
 TEST_P(Language, CubBlockReduce) {

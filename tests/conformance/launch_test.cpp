@@ -21,6 +21,15 @@ TEST_P(Launch, Saxpy) {
 
 TEST_P(Launch, GridIsInWorkItemsAndEachRunsOnce) {
   const Buffer marks = Zeros(8 * 6 * 4 + 1);
+  Basic("mark", {4, 1, 1}, {8, 6, 4})(marks.get(), 8, 6);
+  std::vector<int> expected(8 * 6 * 4, 1);
+  expected.push_back(0);
+  EXPECT_EQ(Ints(marks), expected);
+}
+
+TEST_P(Launch, GroupsOfThreeDimensions) {
+  if (IsSimulated()) GTEST_SKIP() << "the simulator loses threadIdx.y and z on most targets";
+  const Buffer marks = Zeros(8 * 6 * 4 + 1);
   Basic("mark", {4, 3, 2}, {8, 6, 4})(marks.get(), 8, 6);
   std::vector<int> expected(8 * 6 * 4, 1);
   expected.push_back(0);
@@ -38,7 +47,7 @@ TEST_P(Launch, PartialLastGroup) {
   std::vector<int> ran = Ints(marks);
   std::vector<int> expected(100, 1);
   expected.resize(128);
-  if (Is(Backend::Hip) && GetEnvironment("KILN_TEST_GPU_IS_SIMULATED")) {
+  if (IsSimulated()) {
     ran.resize(100);
     ASSERT_THAT(ran, Each(1));
     GTEST_SKIP() << "a simulator runs whole groups, so only the first 100 work-items were checked";

@@ -46,7 +46,6 @@ __device__ void CheckAlone(int* failed_line, Cells& cells) {
   CheckInteger(failed_line, &cells.unsigned_wide);
   CheckInteger(failed_line, &cells.size);
   CheckArithmetic(failed_line, &cells.real_word);
-  CheckArithmetic(failed_line, &cells.real_wide);
   CHECK(atomicInc(&cells.unsigned_word, 10) == 9);
   CHECK(atomicInc(&cells.unsigned_word, 10) == 10);
   CHECK(atomicDec(&cells.unsigned_word, 10) == 0);
@@ -54,15 +53,39 @@ __device__ void CheckAlone(int* failed_line, Cells& cells) {
   CHECK(unsafeAtomicAdd(&cells.real_word, 1.0f) == 6);
 }
 
+__device__ Cells& GlobalCells(int* failed_line) {
+  return reinterpret_cast<Cells*>(failed_line + 16)[blockIdx.x];
+}
+
 extern "C" __global__ void check(int* failed_line) {
+  if (threadIdx.x == 0) CheckAlone(failed_line, GlobalCells(failed_line));
+
+  // Across groups: whoever takes the last ticket sees every sum.
+  float* const total = reinterpret_cast<float*>(failed_line + 3);
+  atomicAdd(total, 0.25f);
+  __threadfence();
+  if (atomicAdd_system(failed_line + 2, 1) == 255) {
+    __threadfence();
+    CHECK(atomicAdd(total, 0.0f) == 64);
+  }
+
+  atomicAdd(failed_line + 1, 1);
+}
+
+extern "C" __global__ void check_doubles(int* failed_line) {
+  if (threadIdx.x == 0) CheckArithmetic(failed_line, &GlobalCells(failed_line).real_wide);
+  atomicAdd(failed_line + 1, 1);
+}
+
+extern "C" __global__ void check_shared_memory(int* failed_line) {
   const int self = threadIdx.x;
   __shared__ Cells cells;
   __shared__ __align__(4) __half halves[2];
   __shared__ __align__(4) __hip_bfloat16 bfloats[2];
   __shared__ __half2 pair;
   if (self == 0) {
-    CheckAlone(failed_line, reinterpret_cast<Cells*>(failed_line + 16)[blockIdx.x]);
     CheckAlone(failed_line, cells);
+    CheckArithmetic(failed_line, &cells.real_wide);
     cells = Cells{};
     halves[0] = halves[1] = __float2half(0);
     bfloats[0] = bfloats[1] = __float2bfloat16(0);
@@ -86,15 +109,6 @@ extern "C" __global__ void check(int* failed_line) {
   CHECK(__half2float(halves[0]) == 64 && __half2float(halves[1]) == 128);
   CHECK(__bfloat162float(bfloats[0]) == 64 && __bfloat162float(bfloats[1]) == 128);
   CHECK(__low2float(pair) == 128 && __high2float(pair) == -256);
-
-  // Across groups: whoever takes the last ticket sees every sum.
-  float* const total = reinterpret_cast<float*>(failed_line + 3);
-  atomicAdd(total, 0.25f);
-  __threadfence();
-  if (atomicAdd_system(failed_line + 2, 1) == 255) {
-    __threadfence();
-    CHECK(atomicAdd(total, 0.0f) == 64);
-  }
 
   atomicAdd(failed_line + 1, 1);
 }

@@ -21,7 +21,9 @@ __device__ bool Holds(Pair pair, float low, float high) {
 }
 
 __device__ void CheckRounding(int* failed_line, float one) {
-  CHECK(Bits(__float2half(one)) == 0x3c00 && Bits(__float2half(-0.0f * one)) == 0x8000);
+  // Not a product: LLVM fuses that with the conversion on AMD GPUs, and loses the sign of zero.
+  const float minus_zero = -(one - 1);
+  CHECK(Bits(__float2half(one)) == 0x3c00 && Bits(__float2half(minus_zero)) == 0x8000);
   CHECK(Bits(__float2half(2049 * one)) == 0x6800 && Bits(__float2half(2051 * one)) == 0x6802);
   CHECK(Bits(__float2half(65519 * one)) == 0x7bff && Bits(__float2half(65520 * one)) == 0x7c00);
   CHECK(Bits(__float2half(3e-8f * one)) == 1 && Bits(__float2half(2.9e-8f * one)) == 0);
@@ -86,22 +88,28 @@ __device__ void CheckPair(int* failed_line, Pair a, Pair b) {  // (1, 4) and (2,
 extern "C" __global__ void check(int* failed_line) {
   const float one = 1.0f + failed_line[2];  // Unknown to the compiler, so the device does the work.
   CheckRounding(failed_line, one);
-  CheckOperators<half>(failed_line, one);
   CheckOperators<__hip_bfloat16>(failed_line, one);
   CheckOperators<hip_bfloat16>(failed_line, one);
-  CheckIntrinsics<half>(failed_line, one);
   CheckIntrinsics<__hip_bfloat16>(failed_line, one);
+
+  const __hip_bfloat162 bfloats = __float22bfloat162_rn(make_float2(one, 4));
+  CheckPair(failed_line, bfloats, __halves2bfloat162(__float2bfloat16(2), __float2bfloat16(-8)));
+  CHECK(__bfloat1622float2(bfloats).y == 4);
+  CHECK(Holds(__bfloat162bfloat162(__high2bfloat16(bfloats)), 4, 4));
+
+  atomicAdd(failed_line + 1, 1);
+}
+
+extern "C" __global__ void check_half_arithmetic(int* failed_line) {
+  const float one = 1.0f + failed_line[2];
+  CheckOperators<half>(failed_line, one);
+  CheckIntrinsics<half>(failed_line, one);
 
   const half2 halves = __floats2half2_rn(one, 4);
   CheckPair<half2>(failed_line, halves, __halves2half2(half(2), half(-8)));
   CHECK(__half22float2(halves).y == 4 && Holds(__half2half2(__high2half(halves)), 4, 4));
   CHECK(Holds(__float22half2_rn(make_float2(one, 2)), 1, 2) &&
         Holds(__hadd2_sat(halves, -halves), 0, 0));
-
-  const __hip_bfloat162 bfloats = __float22bfloat162_rn(make_float2(one, 4));
-  CheckPair(failed_line, bfloats, __halves2bfloat162(__float2bfloat16(2), __float2bfloat16(-8)));
-  CHECK(__bfloat1622float2(bfloats).y == 4);
-  CHECK(Holds(__bfloat162bfloat162(__high2bfloat16(bfloats)), 4, 4));
 
   atomicAdd(failed_line + 1, 1);
 }

@@ -43,15 +43,19 @@ extern "C" __global__ void __launch_bounds__(128) check(int* __restrict__ failed
   __syncthreads();
   CHECK(slots[0] == 128000 * blockIdx.x + 8128);
 
+  __threadfence_block();
+  __threadfence();
+  __threadfence_system();
+  atomicAdd(failed_line + 1, 1);
+}
+
+extern "C" __global__ void check_votes(int* failed_line) {
+  const unsigned self = threadIdx.x;
   CHECK(__syncthreads_count(self % 3 == 0) == 43);
   CHECK(__syncthreads_and(self + 1));
   CHECK(!__syncthreads_and(self != 77));
   CHECK(__syncthreads_or(self == 77));
   CHECK(!__syncthreads_or(0));
-
-  __threadfence_block();
-  __threadfence();
-  __threadfence_system();
   atomicAdd(failed_line + 1, 1);
 }
 

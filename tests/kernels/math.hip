@@ -37,9 +37,6 @@ __device__ void CheckFunctions(int* failed_line, float one) {
   const double unit = one;
   CHECK(Near(exp(unit), M_E) && Near(4 * std::atan(unit), M_PI) &&
         Near(rsqrt(2 * unit), M_SQRT1_2));
-  CHECK(Near(erfinv(unit * -1e-10), -8.8622692545275801e-11));
-  CHECK(Near(normcdfinv(unit * 0.975), 1.9599639845400539));
-  CHECK(sqrt(static_cast<int>(one) * 49) == 7 && fmax(-one, 0) == 0);
 
   CHECK(floorf(-half) == -1 && ceilf(half) == 1 && rintf(two + half) == 2 &&
         roundf(two + half) == 3);
@@ -55,8 +52,7 @@ __device__ void CheckFunctions(int* failed_line, float one) {
   CHECK(__fadd_rn(one, two) == 3 && __fmul_rn(two, two) == 4 && __fmaf_rn(two, two, one) == 5);
   CHECK(__float2int_rn(2.5f * one) == 2 && __float2int_ru(2.5f * one) == 3);
   CHECK(__float2int_rz(-2.5f * one) == -2 && __float2int_rd(-2.5f * one) == -3);
-  CHECK(__double2ll_rn(unit * 1e15 + 0.75) == 1000000000000001 &&
-        __int2float_rn(16777217) == 16777216);
+  CHECK(__int2float_rn(16777217) == 16777216);
   CHECK(__float_as_uint(-two) == 0xc0000000 && __int_as_float(0x3f800000) == one);
   CHECK(__double_as_longlong(unit) == 0x3ff0000000000000 && __double2hiint(unit) == 0x3ff00000);
   CHECK(__hiloint2double(0x3ff00000, -1) == unit + 9.536743161842054e-07);
@@ -71,7 +67,7 @@ __device__ void CheckIntegers(int* failed_line, int zero) {
   CHECK(__popc(word) == 13 && __popcll(wide) == 4);
   CHECK(__clz(word) == 3 && __clz(zero) == 32 && __clzll(wide) == 16);
   CHECK(__ffs(word) == 4 && __ffs(zero) == 0 && __ffsll(wide) == 45);
-  CHECK(__ffsll(size_t{wide}) == 45 && fma(zero + 2, 3.0f, 4) == 10 && rsqrt(zero + 4) > 0.49);
+  CHECK(__ffsll(size_t{wide}) == 45);
   CHECK(__brev(word) == 0x1e6a2c48 && __brevll(wide) == 0xf0000);
   CHECK(__mulhi(zero - 0x40000000, 12) == -3 && __umulhi(word, 0x100) == 0x12);
   CHECK(__umul64hi(wide, 1ull << 24) == 0xf0 && __mul64hi(zero - 1, 5) == -1);
@@ -86,5 +82,18 @@ extern "C" __global__ void check(int* failed_line) {
   const int zero = failed_line[2];  // Unknown to the compiler, so the device does the work.
   CheckFunctions(failed_line, 1.0f + zero);
   CheckIntegers(failed_line, zero);
+  atomicAdd(failed_line + 1, 1);
+}
+
+extern "C" __global__ void check_doubles(int* failed_line) {
+  const int zero = failed_line[2];
+  const float one = 1.0f + zero;
+  const double unit = one;
+  CHECK(Near(erfinv(unit * -1e-10), -8.8622692545275801e-11));
+  CHECK(Near(normcdfinv(unit * 0.975), 1.9599639845400539));
+  // An integer among the arguments chooses the double overload.
+  CHECK(sqrt(static_cast<int>(one) * 49) == 7 && fmax(-one, 0) == 0);
+  CHECK(fma(zero + 2, 3.0f, 4) == 10 && rsqrt(zero + 4) > 0.49);
+  CHECK(__double2ll_rn(unit * 1e15 + 0.75) == 1000000000000001);
   atomicAdd(failed_line + 1, 1);
 }

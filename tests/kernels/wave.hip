@@ -30,12 +30,12 @@ extern "C" __global__ void check(int* failed_line) {
 
   CHECK(__shfl_sync(~0ull, lane * 10, 5) == 50);
   CHECK(__shfl_sync(0xffffffff, lane, last) == last);
-  CHECK(__shfl_up_sync(every, lane, 1) == (lane == 0 ? 0 : lane - 1));
+  CHECK(__shfl_up_sync(every, lane + 100, 1) == (lane == 0 ? 100 : lane + 99));
   CHECK(__shfl_down_sync(0xffffffff, lane, 2, 4) == (lane % 4 > 1 ? lane : lane + 2));
   CHECK(__shfl_xor_sync(-1, lane, 1) == (lane ^ 1));
 
   CHECK(WaveSum(lane) == (size == 64 ? 2016 : 496));
-  CHECK(WaveSum(0.5f) == size / 2 && WaveSum(0.25) == size / 4);
+  CHECK(WaveSum(0.5f) == size / 2 && WaveSum<double>(lane) == WaveSum(lane));
   CHECK(__shfl(-0x100000001ll * lane, 7) == -0x700000007ll);
   CHECK(__shfl_sync(~0ull, uint64_t{1} << lane, 31) == 0x80000000);
   CHECK(__half2float(__shfl(__float2half(lane + 0.5f), 9)) == 9.5f);
@@ -45,7 +45,7 @@ extern "C" __global__ void check(int* failed_line) {
   CHECK(__shfl(make_int3(lane, 2 * lane, 3 * lane), 4) == make_int3(4, 8, 12));
 
   CHECK(__ballot(lane % 4 == 1) == (0x2222222222222222 & every));
-  CHECK(__ballot_sync(~0ull, lane == last) == 1ull << last);
+  CHECK(__ballot_sync(~0ull, lane % 8 == 7) == (0x8080808080808080 & every));
   CHECK(__ballot_sync(0xffffffff, 2) == every);
   CHECK(__activemask() == every);
   CHECK(__any(lane == last) && !__any(0));
