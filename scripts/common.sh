@@ -3,6 +3,7 @@
 BUILD_PACKAGES="g++ cmake ninja-build pkg-config libboost-dev libboost-context-dev libcli11-dev
   libfmt-dev libhiredis-dev libmsgpack-cxx-dev libssl-dev libyaml-cpp-dev libzstd-dev
   nlohmann-json3-dev"
+LOWERING_PACKAGES="liblld-22-dev libmlir-22-dev llvm-22-dev zlib1g-dev"
 
 # Installs those of the Debian packages that are missing.
 install_packages() {

@@ -1,9 +1,11 @@
 // cudnn_bench FILE: kiln's default kernel against the best of cuDNN's own search, interleaved on the
-// same buffers. The lines are 2-D forward convolutions in fp16, channels last.
+// same buffers. The lines are forward convolutions in fp16.
 
 #include "race.hpp"
 
 #include <cudnn.h>
+
+#include <map>
 
 namespace kiln::bench {
 namespace {
@@ -14,56 +16,122 @@ void Check(cudnnStatus_t status) {
   if (status != CUDNN_STATUS_SUCCESS) Fail(Status::DeviceFailed, "cuDNN: {}", cudnnGetErrorString(status));
 }
 
-template <typename T>
-std::shared_ptr<T> Make(cudnnStatus_t (*create)(T**), cudnnStatus_t (*destroy)(T*)) {
-  T* object = nullptr;
-  Check(create(&object));
-  return {object, destroy};
+/// An object of cuDNN's graph interface, which has engines that the older calls never offer.
+class Descriptor {
+ public:
+  explicit Descriptor(cudnnBackendDescriptorType_t type) {
+    cudnnBackendDescriptor_t made = nullptr;
+    Check(cudnnBackendCreateDescriptor(type, &made));
+    owner_ = {made, cudnnBackendDestroyDescriptor};
+  }
+
+  void* get() const { return owner_.get(); }
+
+  template <typename T>
+  Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const std::vector<T>& values) {
+    Check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.data()));
+    return *this;
+  }
+  Descriptor& Set(cudnnBackendAttributeName_t name, const std::vector<std::int64_t>& values) { return Set(name, CUDNN_TYPE_INT64, values); }
+  Descriptor& Link(cudnnBackendAttributeName_t name, const Descriptor& part) {
+    parts_.push_back(part);
+    return Set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::vector{part.get()});
+  }
+
+  bool TryToFinish() const { return cudnnBackendFinalize(get()) == CUDNN_STATUS_SUCCESS; }
+  Descriptor Finish() const {
+    Check(cudnnBackendFinalize(get()));
+    return *this;
+  }
+
+ private:
+  std::vector<Descriptor> parts_;
+  std::shared_ptr<void> owner_;
+};
+
+/// The tensors' ids are their positions in Problem::Tensors.
+Descriptor GraphOf(cudnnHandle_t cudnn, const Convolution& convolution) {
+  const auto tensor = [](const Tensor& of, std::int64_t id) {
+    return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+        .Set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, std::vector{CUDNN_DATA_HALF})
+        .Set(CUDNN_ATTR_TENSOR_DIMENSIONS, of.dims)
+        .Set(CUDNN_ATTR_TENSOR_STRIDES, of.strides)
+        .Set(CUDNN_ATTR_TENSOR_UNIQUE_ID, {id})
+        .Set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {of.alignment_bytes})
+        .Finish();
+  };
+  const auto of_axes = [&](std::int64_t ConvolutionAxis::* member) {
+    std::vector<std::int64_t> values;
+    std::ranges::transform(convolution.axes, std::back_inserter(values), member);
+    return values;
+  };
+  const Descriptor window = Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+          .Set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, std::vector{CUDNN_DATA_FLOAT})
+          .Set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, std::vector{CUDNN_CROSS_CORRELATION})
+          .Set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, {std::ssize(convolution.axes)})
+          .Set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, of_axes(&ConvolutionAxis::pad_before))
+          .Set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, of_axes(&ConvolutionAxis::pad_after))
+          .Set(CUDNN_ATTR_CONVOLUTION_DILATIONS, of_axes(&ConvolutionAxis::dilation))
+          .Set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, of_axes(&ConvolutionAxis::stride))
+          .Finish();
+  const Descriptor operation = Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
+          .Link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, tensor(convolution.w, 0))
+          .Link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(convolution.x, 1))
+          .Link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, tensor(convolution.y, 2))
+          .Link(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window)
+          .Set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, std::vector{1.0F})
+          .Set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, std::vector{0.0F})
+          .Finish();
+  return Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
+      .Link(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)
+      .Set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, std::vector{cudnn})
+      .Finish();
 }
 
-std::array<int, 4> Ints(const std::vector<std::int64_t>& numbers) {
-  std::array<int, 4> ints{};
-  for (std::size_t index = 0; int& number : ints) number = static_cast<int>(numbers.at(index++));
-  return ints;
+std::vector<Descriptor> EngineConfigs(const Descriptor& graph) {
+  constexpr int kMostConfigs = 24;
+  const Descriptor heuristic = Descriptor(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)
+          .Link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+          .Set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, std::vector{CUDNN_HEUR_MODE_A})
+          .Finish();
+  std::vector<Descriptor> configs;
+  std::array<void*, kMostConfigs> handles{};
+  for (void*& each : handles) each = configs.emplace_back(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).get();
+  std::int64_t count = 0;
+  Check(cudnnBackendGetAttribute(heuristic.get(), CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, kMostConfigs, &count, handles.data()));
+  configs.erase(configs.begin() + std::min<std::int64_t>(count, kMostConfigs), configs.end());
+  return configs;
 }
 
-Contender SearchCudnn(cudnnHandle_t cudnn, const Convolution& convolution, const Operands& operands, void* workspace) {
-  const auto describe = [](const Tensor& tensor) {
-    auto descriptor = Make(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-    Check(cudnnSetTensorNdDescriptor(descriptor.get(), CUDNN_DATA_HALF, 4, Ints(tensor.dims).data(), Ints(tensor.strides).data()));
-    return descriptor;
-  };
-  const auto x = describe(convolution.x);
-  const auto y = describe(convolution.y);
-  const auto w = Make(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
-  Check(cudnnSetFilterNdDescriptor(w.get(), CUDNN_DATA_HALF, CUDNN_TENSOR_NHWC, 4, Ints(convolution.w.dims).data()));
-  const auto both_axes = [&](std::int64_t ConvolutionAxis::* member) {
-    return std::array{static_cast<int>(convolution.axes.at(0).*member), static_cast<int>(convolution.axes.at(1).*member)};
-  };
-  const auto window = Make(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
-  Check(cudnnSetConvolutionNdDescriptor(window.get(), 2, both_axes(&ConvolutionAxis::pad_before).data(), both_axes(&ConvolutionAxis::stride).data(),
-                                        both_axes(&ConvolutionAxis::dilation).data(), CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
-  Check(cudnnSetConvolutionGroupCount(window.get(), static_cast<int>(convolution.groups)));
-  Check(cudnnSetConvolutionMathType(window.get(), CUDNN_TENSOR_OP_MATH));
-
-  const auto tensors = operands.tensors;
-  cudnnConvolutionFwdAlgoPerf_t best{};
-  int found = 0;
-  Check(cudnnFindConvolutionForwardAlgorithmEx(cudnn, x.get(), tensors[1], w.get(), tensors[0], window.get(), y.get(), tensors[2], 1,
-                                               &found, &best, workspace, kPeerWorkspaceBytes));
-  Check(cudnnSetConvolutionMathType(window.get(), best.mathType));
-  return [=] {
-    const float one = 1;
-    const float zero = 0;
-    Check(cudnnConvolutionForward(cudnn, &one, x.get(), tensors[1], w.get(), tensors[0], window.get(), best.algo, workspace,
-                                  kPeerWorkspaceBytes, &zero, y.get(), tensors[2]));
-  };
+/// The fastest of the engines that cuDNN proposes.
+Contender SearchCudnn(const Handle& handle, cudnnHandle_t cudnn, const Convolution& convolution, const Operands& operands, void* workspace) {
+  const Descriptor graph = GraphOf(cudnn, convolution);
+  const Descriptor pointers = Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
+          .Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {0, 1, 2})
+          .Set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::vector(operands.tensors.begin(), operands.tensors.end()))
+          .Set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, std::vector{workspace})
+          .Finish();
+  std::map<double, Contender> by_seconds;
+  for (const Descriptor& config : EngineConfigs(graph)) {
+    Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    plan.Set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, std::vector{cudnn}).Link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
+    std::size_t wanted_bytes = 0;
+    if (!plan.TryToFinish()) continue;
+    Check(cudnnBackendGetAttribute(plan.get(), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, nullptr, &wanted_bytes));
+    if (wanted_bytes > kPeerWorkspaceBytes) continue;
+    const Contender run = [cudnn, plan, pointers, graph] { Check(cudnnBackendExecute(cudnn, plan.get(), pointers.get())); };
+    SecondsPerCall(handle, run, 1);
+    by_seconds[SecondsPerCall(handle, run, 10)] = run;
+  }
+  if (by_seconds.empty()) Fail(Status::Unsupported, "cuDNN has no engine for the problem");
+  return by_seconds.begin()->second;
 }
 
 void Run(const std::filesystem::path& file) {
   const Handle handle(Settings{.backend = Backend::Cuda});
-  const auto cudnn = Make(cudnnCreate, cudnnDestroy);
-  Check(cudnnSetStream(cudnn.get(), handle.GetStream()));
+  cudnnHandle_t cudnn = nullptr;
+  Check(cudnnCreate(&cudnn));
+  Check(cudnnSetStream(cudnn, handle.GetStream()));
   const Buffer workspace = handle.Create(kPeerWorkspaceBytes);
 
   fmt::print("{}, cuDNN {}\n{:<18}{:>6}{:>10}{:>10}{:>7}\n", handle.GetDeviceName(), cudnnGetVersion(), "line", "count", "kiln us", "cuDNN us", "speed");
@@ -75,7 +143,7 @@ void Run(const std::filesystem::path& file) {
     const Verifier verifier(handle, problem, executable.plan().workspace_bytes);
     const auto seconds = Race(handle, verifier,
                               {[&] { executable(verifier.operands()); },
-                               SearchCudnn(cudnn.get(), std::get<Convolution>(problem.operation), verifier.operands(), workspace.get())}, 40);
+                               SearchCudnn(handle, cudnn, std::get<Convolution>(problem.operation), verifier.operands(), workspace.get())}, 40);
     fmt::print("{:<18}{:>6}{:>10.1f}{:>10.1f}{:>7.2f}  {}\n", std::filesystem::path(line.place).filename().string(), line.weight,
                seconds[0] * 1e6, seconds[1] * 1e6, seconds[1] / seconds[0], executable.plan().tuning.ToString());
     for (const int index : {0, 1}) totals[index] += seconds[index] * static_cast<double>(line.weight);

@@ -11,6 +11,14 @@ namespace kiln::bench {
 
 using Contender = std::function<void()>;
 
+inline double SecondsPerCall(const Handle& handle, const Contender& contender, int calls) {
+  const auto batch = [&] {
+    for (int call = 0; call < calls; ++call) contender();
+    handle.Finish();
+  };
+  return Seconds(batch) / calls;
+}
+
 /// Checks each contender's result, then gives its median seconds for a call, in interleaved rounds.
 inline std::vector<double> Race(const Handle& handle, const Verifier& verifier, const std::vector<Contender>& contenders, int calls_per_round) {
   constexpr int kRounds = 7;
@@ -24,10 +32,7 @@ inline std::vector<double> Race(const Handle& handle, const Verifier& verifier, 
   std::vector<std::vector<double>> samples(contenders.size());
   for (int round = 0; round < kRounds; ++round) {
     for (std::size_t index = 0; index < contenders.size(); ++index) {
-      samples[index].push_back(Seconds([&] {
-                                 for (int call = 0; call < calls_per_round; ++call) contenders[index]();
-                                 handle.Finish();
-                               }) / calls_per_round);
+      samples[index].push_back(SecondsPerCall(handle, contenders[index], calls_per_round));
     }
   }
   std::vector<double> medians;

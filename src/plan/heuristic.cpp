@@ -10,6 +10,7 @@ namespace {
 constexpr int kLargeTile = 128;
 constexpr int kSmallTile = 64;
 constexpr int kLeastTile = 16;
+constexpr int kLeastRounds = 4;
 constexpr int kLeastStepsInSlice = 8;
 
 /// The tile that best trades padding against the reuse that a larger one brings. An extent that
@@ -68,26 +69,35 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);
   const int depth_bytes = instruction.family == Family::Fma ? 32 : 64;
   tuning.k = std::max(instruction.Depth(type), depth_bytes / BytesOf(type));
-  // Only copies that bypass registers can run more than one tile ahead.
+  // Copies that bypass registers leave room for whole cache lines of k, and for larger waves.
   const auto [a, b] = MakeTiling(tuning, part).operands;
-  if (a.is_async && b.is_async) tuning.stages = 3;
+  if (a.is_async && b.is_async && instruction.family != Family::Fma) {
+    SpreadWaves(tuning, instruction, std::min(threads, kMostThreads / 2) / instruction.wave_size);
+    if (part.sizes[K].varies || part.sizes[K].number > tuning.k) tuning.k *= 2;
+  }
 
   while (WhyInvalid(tuning) && tuning.k > instruction.Depth(type)) tuning.k /= 2;
   if (!WhyInvalid(tuning) || std::max(tuning.m, tuning.n) == kLeastTile) return tuning;
   return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n) : TuningForTile(tuning.m, tuning.n / 2);
 }
 
-// A layer has few outcomes whatever its batch and image size: the large tile, the small one, and one
-// of them split.
+// A layer has few outcomes whatever its batch and image size: three tiles, and one of them split.
 Tuning Planner::DefaultTuning() const {
   const Contraction& part = MainPart();
   const std::int64_t units = options_.compute_units;
-  Tuning tuning = TuningForTile(kLargeTile, kLargeTile);
-  if (GroupCount(part, tuning) >= units) return tuning;
-
   const auto* convolution = std::get_if<Convolution>(&problem_.operation);
   const bool sums_pixels = convolution != nullptr && convolution->direction == Direction::BackwardWeights;
-  if (!sums_pixels || !options_.allows_split) tuning = TuningForTile(kSmallTile, kSmallTile);
+
+  // With few rounds of groups, the last round's idle units cost more than a smaller tile does. A sum
+  // over pixels is long enough to be split instead.
+  Tuning tuning = TuningForTile(kLargeTile, kLargeTile);
+  if (GroupCount(part, tuning) >= kLeastRounds * units) return tuning;
+  if (!sums_pixels || !options_.allows_split) {
+    // Where n varies, so does the width of the stores, and a third tile would mean two more kernels.
+    if (!part.sizes[N].varies) tuning = TuningForTile(kLargeTile, kSmallTile);
+    if (GroupCount(part, tuning) >= units) return tuning;
+    tuning = TuningForTile(kSmallTile, kSmallTile);
+  }
   if (!options_.allows_split) return tuning;
 
   const std::int64_t groups_per_unit = instructions_.front().family == Family::Vector ? 1 : 2;

@@ -30,12 +30,15 @@ bool IsDenserAlongK(const Contraction& part, Form form, Role row_role) {
   return k->extent.value.varies || k->extent.value.number >= kShortRun;
 }
 
+int LoadsPerThread(const Staging& staging, int threads) {
+  return std::max(1, staging.PieceCount() / threads) * staging.piece_depth / (staging.is_along_k ? staging.vector : 1);
+}
+
 /// For the tile in flight, and the offset and guards of each row that the thread fetches.
 int StagingRegisters(const Staging& staging, int threads, int registers_per_row) {
-  const int pieces = std::max(1, staging.PieceCount() / threads);
-  const int loads = staging.is_along_k ? pieces : pieces * staging.piece_depth;
+  const int loads = LoadsPerThread(staging, threads);
   const int in_flight = loads * std::max(1, staging.vector * staging.element_bytes / 4);
-  return (staging.is_async ? 0 : in_flight) + (staging.is_along_k ? pieces : 1) * registers_per_row;
+  return (staging.is_async ? 0 : in_flight) + (staging.is_along_k ? loads : 1) * registers_per_row;
 }
 
 int RegisterBudget(const Architecture* architecture, int waves) {
@@ -97,6 +100,14 @@ std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling, const Cont
     return fmt::format("it needs {} bytes of LDS, which takes a launch with dynamic LDS", tiling.LdsBytes());
   }
 
+  // On AMD, each check of a guard leaves a mask of lanes in scalar registers.
+  constexpr int kMostMaskRegisters = 64;
+  const Architecture* architecture = options_.target.architecture();
+  const int checks = LoadsPerThread(tiling.operands[part.guarded], tiling.Threads()) * part.GuardCount(part.guarded);
+  if (architecture != nullptr && architecture->registers.max_sgprs != 0 && checks * tiling.instruction.wave_size / 32 > kMostMaskRegisters) {
+    return fmt::format("{} checks for padding in each step would spill scalar registers", checks);
+  }
+
   constexpr int kForAddressesAndLoops = 32;
   const Instruction& instruction = tiling.instruction;
   const int fragments = tiling.n / tiling.waves_n / instruction.n + 2;
@@ -106,7 +117,7 @@ std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling, const Cont
     const int per_row = (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
     registers += StagingRegisters(tiling.operands[form], tiling.Threads(), per_row);
   }
-  const int budget = RegisterBudget(options_.target.architecture(), tiling.waves_m * tiling.waves_n);
+  const int budget = RegisterBudget(architecture, tiling.waves_m * tiling.waves_n);
   if (registers <= budget) return std::nullopt;
   return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
 }

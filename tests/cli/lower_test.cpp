@@ -38,6 +38,15 @@ TEST_F(Lower, TakesALineAndUsesEachTargetsInstructions) {
   }
 }
 
+TEST_F(Lower, ActivationsNeedNoDeviceLibrary) {
+  for (const char* activation : {"tanh", "softrelu", "power"}) {
+    const std::string line = kLine + std::string(" --activation ") + activation;
+    EXPECT_THAT(Kiln({"lower", line, "--target", "gfx942", "--emit", "asm"}).output, HasSubstr("v_exp_f32"));
+    if (WhyMissing(Backend::Cuda, {})) continue;
+    EXPECT_THAT(Kiln({"lower", line, "--target", "sm_80", "--emit", "asm"}).output, HasSubstr("ex2.approx"));
+  }
+}
+
 TEST_F(Lower, NamesWhatIsWrong) {
   ExpectExit(2, {"lower"}, "options");
   ExpectExit(2, {"lower", kMiir + std::string(" --out_h 9")}, "out_h");

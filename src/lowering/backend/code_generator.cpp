@@ -35,7 +35,7 @@ void InitializeLlvm() {
     llvm::InitializeAllTargetMCs();
     llvm::InitializeAllAsmPrinters();
     llvm::InitializeAllAsmParsers();
-    const std::array arguments{"kiln", "-nvptx-short-ptr"};
+    const std::array arguments{"kiln", "-nvptx-short-ptr", "-nvptx-approx-log2f32"};
     return llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data());
   }();
 }

@@ -19,17 +19,22 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
   const std::vector<int> forms = kernel.FormsOf(operand);
   const Point origin = kernel.At(Batch, batch, forms);
   // Rows past the edge repeat the last, which costs less than a mask. Their sums are never written.
+  // Async copies bypass the L1 cache, where every group asking for one row would be slow.
+  const Scalar size = kernel.spec.contraction.sizes[role];
+  const bool is_masked = staging_.is_async && (size.varies || size.number % staging_.rows != 0);
   const Int last_row = kernel.Size(role) - staging_.PieceRows();
   for (int piece = 0; piece < staging_.PieceCount(); piece += kernel.spec.threads) {
     const int row = pieces_.emplace_back(staging_.PieceOrigin(piece)).row;
-    if (!rows_.contains(row)) rows_[row] = origin + kernel.At(role, Min(first_row + own.row + row, last_row), forms);
+    if (rows_.contains(row)) continue;
+    const Int index = first_row + own.row + row;
+    rows_[row] = {origin + kernel.At(role, Min(index, last_row), forms), is_masked ? index < kernel.Size(role) : kernel.ir.Constant(1, 1)};
   }
 }
 
 std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
   Ir& ir = kernel_.ir;
   const std::vector<int> forms = kernel_.FormsOf(operand_);
-  std::map<int, std::pair<Point, Int>> depths;
+  std::map<int, Line> depths;
   std::vector<Source> sources;
   for (const auto& piece : pieces_) {
     for (int k = piece.k; k < piece.k + (staging_.is_along_k ? 1 : staging_.piece_depth); ++k) {
@@ -37,9 +42,9 @@ std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
         const Int index = first_k + own_k_ + k;
         depths[k] = {kernel_.At(K, index, forms), kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : ir.Constant(1, 1)};
       }
-      const auto& [depth, exists] = depths[k];
-      const Point point = rows_.at(piece.row) + depth;
-      sources.push_back({point.forms[0], kernel_.IsInside(operand_, point) & exists});
+      const Line& row = rows_.at(piece.row);
+      const Point point = row.point + depths[k].point;
+      sources.push_back({point.forms[0], kernel_.IsInside(operand_, point) & row.is_wanted & depths[k].is_wanted});
     }
   }
   return sources;

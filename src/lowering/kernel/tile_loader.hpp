@@ -26,6 +26,12 @@ class TileLoader {
   void Stage(const Values& fetched, Value tile) const;
 
  private:
+  /// A row of the tile, or one k.
+  struct Line {
+    Point point;
+    Int is_wanted;
+  };
+
   struct Source {
     Int offset;
     Int is_valid;
@@ -40,7 +46,7 @@ class TileLoader {
   std::vector<Staging::Position<int>> pieces_;  // From the thread's first.
   Int own_k_;
   Int own_address_;
-  std::map<int, Point> rows_;
+  std::map<int, Line> rows_;
 };
 
 }  // namespace kiln::lowering
