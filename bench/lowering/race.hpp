@@ -20,7 +20,8 @@ inline double SecondsPerCall(const Handle& handle, const Contender& contender, i
 }
 
 /// Checks each contender's result, then gives its median seconds for a call, in interleaved rounds.
-inline std::vector<double> Race(const Handle& handle, const Verifier& verifier, const std::vector<Contender>& contenders, int calls_per_round) {
+inline std::vector<double> Race(const Handle& handle, const Verifier& verifier,
+                                const std::vector<Contender>& contenders, int calls_per_round) {
   constexpr int kRounds = 7;
   for (const Contender& contender : contenders) {
     verifier.Poison();

@@ -1,7 +1,8 @@
 /* rocMLIR's C interface, version 6. docs/miir.md is its manual.
  *
- * The caller owns a handle until miirDestroyHandle. One thread at a time may use a handle; different
- * handles are independent. A call that fails says why in kiln's log, at the info level. */
+ * The caller owns a handle until miirDestroyHandle. One thread at a time may use a handle;
+ * different handles are independent. A call that fails says why in kiln's log, at the info level.
+ */
 #ifndef KILN_MIIR_H
 #define KILN_MIIR_H
 

@@ -17,7 +17,8 @@ namespace kiln {
 KILN_EXPORT bool MiirIsConfigApplicable(const std::string& params);
 
 /// The group size, and the total of work-items.
-KILN_EXPORT void MiirGenLaunchParams(const std::string& params, std::size_t& local_size, std::size_t& global_size);
+KILN_EXPORT void MiirGenLaunchParams(const std::string& params, std::size_t& local_size,
+                                     std::size_t& global_size);
 
 /// Replaces the contents of `buffer` with the code object, unless it throws.
 KILN_EXPORT void MiirGenBin(const std::string& params, std::vector<char>& buffer);

@@ -14,10 +14,14 @@ namespace {
 
 MiirPlan PlanOf(const std::string& params) { return MiirPlan::Make(MiirOptions::Parse(params)); }
 
-int KernelCount(const MiirPlan& miir) { return miir.kernel_id > 0 ? 1 : static_cast<int>(miir.plan.kernels.size()); }
+int KernelCount(const MiirPlan& miir) {
+  return miir.kernel_id > 0 ? 1 : static_cast<int>(miir.plan.kernels.size());
+}
 
 std::shared_ptr<const Binary> Lower(const MiirPlan& miir) {
-  return Compiler(WithEnvironment({})).Build({PlannedInput(miir.kernel().spec), std::make_shared<SourceMap>(), miir.target}).binary;
+  return Compiler(WithEnvironment({}))
+      .Build({PlannedInput(miir.kernel().spec), std::make_shared<SourceMap>(), miir.target})
+      .binary;
 }
 
 template <typename Action>
@@ -45,7 +49,8 @@ bool MiirIsConfigApplicable(const std::string& params) {
   return Succeeds([&] { PlanOf(params); });
 }
 
-void MiirGenLaunchParams(const std::string& params, std::size_t& local_size, std::size_t& global_size) {
+void MiirGenLaunchParams(const std::string& params, std::size_t& local_size,
+                         std::size_t& global_size) {
   const MiirPlan miir = PlanOf(params);
   local_size = miir.kernel().spec.threads;
   global_size = miir.kernel().WorkItems();
@@ -58,7 +63,9 @@ void MiirGenBin(const std::string& params, std::vector<char>& buffer) {
 
 int MiirGetKernelCount(const std::string& params) { return KernelCount(PlanOf(params)); }
 
-int MiirGetWorkspaceSize(const std::string& params) { return static_cast<int>(PlanOf(params).plan.workspace_bytes); }
+int MiirGetWorkspaceSize(const std::string& params) {
+  return static_cast<int>(PlanOf(params).plan.workspace_bytes);
+}
 
 }  // namespace kiln
 
@@ -97,9 +104,11 @@ MiirStatus miirLowerTuningParams(MiirHandle handle) {
 }
 
 MiirStatus miirLowerBin(MiirHandle handle) {
-  if (const MiirStatus status = miirLowerTuningParams(handle); status != MIIR_SUCCESS) return status;
+  if (const MiirStatus status = miirLowerTuningParams(handle); status != MIIR_SUCCESS)
+    return status;
   auto& state = StateOf(handle);
-  return kiln::Succeeds([&] { state.binary = kiln::Lower(*state.miir); }) ? MIIR_SUCCESS : MIIR_BUILD_FAILURE;
+  return kiln::Succeeds([&] { state.binary = kiln::Lower(*state.miir); }) ? MIIR_SUCCESS
+                                                                          : MIIR_BUILD_FAILURE;
 }
 
 MiirStatus miirBufferGet(MiirHandle handle, char* buffer, size_t* size) {
@@ -112,7 +121,8 @@ MiirStatus miirBufferGet(MiirHandle handle, char* buffer, size_t* size) {
 }
 
 MiirStatus miirGetExecutionDims(MiirHandle handle, size_t* global_size, size_t* local_size) {
-  if (handle == nullptr || global_size == nullptr || local_size == nullptr) return MIIR_INVALID_PARAM;
+  if (handle == nullptr || global_size == nullptr || local_size == nullptr)
+    return MIIR_INVALID_PARAM;
   const auto& miir = StateOf(handle).miir;
   if (!miir) return MIIR_INVALID_MODULE;
   *global_size = miir->kernel().WorkItems();

@@ -11,6 +11,7 @@ namespace kiln::cli {
 /// `group_size`, or else of the size that the kernel requires, or else of at most 256.
 Report InspectFile(const std::filesystem::path& file, std::optional<unsigned> group_size);
 
-Report DescribeCodeObject(std::string_view code, const std::string& name, std::optional<unsigned> group_size);
+Report DescribeCodeObject(std::string_view code, const std::string& name,
+                          std::optional<unsigned> group_size);
 
 }  // namespace kiln::cli

@@ -15,7 +15,8 @@ namespace {
 constexpr unsigned kUsualComputeUnits = 64;
 
 PlanOptions ChooseTarget(const LowerOptions& options, const Settings& settings) {
-  if (options.target) return {Target::Parse(*options.target), options.compute_units.value_or(kUsualComputeUnits)};
+  if (options.target)
+    return {Target::Parse(*options.target), options.compute_units.value_or(kUsualComputeUnits)};
   const Device& device = OpenDevice(nullptr, settings.backend);
   return {device.target(), options.compute_units.value_or(device.properties().compute_units)};
 }
@@ -26,21 +27,28 @@ MiirPlan PlanMiirOptions(const LowerOptions& options, const Settings& settings) 
   if (options.compute_units) miir.num_cu = options.compute_units;
   if (options.tuning) miir.perf_config = *options.tuning;
   if (options.kernel) miir.kernel_id = static_cast<int>(*options.kernel);
-  return miir.arch.empty() ? MiirPlan::Make(miir, ChooseTarget(options, settings).target) : MiirPlan::Make(miir);
+  return miir.arch.empty() ? MiirPlan::Make(miir, ChooseTarget(options, settings).target)
+                           : MiirPlan::Make(miir);
 }
 
 MiirPlan PlanLine(const LowerOptions& options, const Settings& settings) {
   const std::vector<Problem> problems = ParseLine(options.problem);
-  if (problems.size() != 1) Fail(Status::InvalidArgument, "the line has {} directions; choose one with -F", problems.size());
+  if (problems.size() != 1)
+    Fail(Status::InvalidArgument, "the line has {} directions; choose one with -F",
+         problems.size());
   PlanOptions plan_options = ChooseTarget(options, settings);
   plan_options.specializes = options.specializes;
   if (options.tuning) plan_options.tuning = Tuning::Parse(*options.tuning);
   Plan plan = MakePlan(problems.front(), plan_options);
 
-  const auto multiplies = [](const PlannedKernel& kernel) { return kernel.spec.kind != KernelSpec::Kind::Sum; };
-  const std::size_t kernel = options.kernel.value_or(std::ranges::find_if(plan.kernels, multiplies) - plan.kernels.begin());
+  const auto multiplies = [](const PlannedKernel& kernel) {
+    return kernel.spec.kind != KernelSpec::Kind::Sum;
+  };
+  const std::size_t kernel = options.kernel.value_or(
+      std::ranges::find_if(plan.kernels, multiplies) - plan.kernels.begin());
   if (kernel >= plan.kernels.size()) {
-    Fail(Status::InvalidArgument, "there is no kernel {}: the problem has {}", kernel, plan.kernels.size());
+    Fail(Status::InvalidArgument, "there is no kernel {}: the problem has {}", kernel,
+         plan.kernels.size());
   }
   return {plan_options.target, std::move(plan), static_cast<int>(kernel)};
 }
@@ -48,8 +56,9 @@ MiirPlan PlanLine(const LowerOptions& options, const Settings& settings) {
 Report DescribePlan(const MiirPlan& planned) {
   const PlannedKernel& kernel = planned.kernel();
   const Plan& plan = planned.plan;
-  return {fmt::format("kernel {} of {}: {} groups of {}, {}, workspace {} bytes\n", planned.kernel_id, plan.kernels.size(),
-                      kernel.group_count, kernel.spec.threads, plan.tuning.ToString(), plan.workspace_bytes),
+  return {fmt::format("kernel {} of {}: {} groups of {}, {}, workspace {} bytes\n",
+                      planned.kernel_id, plan.kernels.size(), kernel.group_count,
+                      kernel.spec.threads, plan.tuning.ToString(), plan.workspace_bytes),
           {{"target", planned.target.Id()},
            {"kernel_name", kernel.spec.name},
            {"kernel_id", planned.kernel_id},
@@ -64,9 +73,11 @@ Report DescribePlan(const MiirPlan& planned) {
 }  // namespace
 
 Report LowerProblem(const LowerOptions& options, const Settings& settings) {
-  const bool is_miir = options.problem.find("--operation") != std::string::npos || !IsProblemLine(options.problem);
+  const bool is_miir =
+      options.problem.find("--operation") != std::string::npos || !IsProblemLine(options.problem);
   const MiirPlan planned = (is_miir ? PlanMiirOptions : PlanLine)(options, settings);
-  if (options.stage == LoweringStage::Binary && !options.output) Fail(Status::InvalidArgument, "--emit binary needs -o");
+  if (options.stage == LoweringStage::Binary && !options.output)
+    Fail(Status::InvalidArgument, "--emit binary needs -o");
   const LoweringStage stage = options.stage.value_or(LoweringStage::Binary);
   const ProgramInput input = PlannedInput(planned.kernel().spec, stage);
   const Compiler compiler(settings);
@@ -75,7 +86,8 @@ Report LowerProblem(const LowerOptions& options, const Settings& settings) {
   std::string code;
   if (stage == LoweringStage::Binary) {
     code = compiler.Build({input, std::make_shared<SourceMap>(), planned.target}).binary->code;
-    const Report binary = DescribeCodeObject(code, options.output.value_or(planned.kernel().spec.name), planned.kernel().spec.threads);
+    const Report binary = DescribeCodeObject(
+        code, options.output.value_or(planned.kernel().spec.name), planned.kernel().spec.threads);
     report.text += binary.text;
     report.json["binary"] = binary.json;
   } else {

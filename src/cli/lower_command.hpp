@@ -10,13 +10,14 @@
 namespace kiln::cli {
 
 struct LowerOptions {
-  std::string problem;  ///< Miir's options, or a line that `kiln run` takes.
+  std::string problem;                ///< Miir's options, or a line that `kiln run` takes.
   std::optional<std::string> target;  ///< Unset means --arch, or else this machine's device.
   std::optional<unsigned> compute_units;
   std::optional<std::string> tuning;
   bool specializes = false;
   std::optional<std::size_t> kernel;  ///< Unset means the first that multiplies.
-  std::optional<LoweringStage> stage;  ///< Unset means the binary, which without an output is only described.
+  std::optional<LoweringStage>
+      stage;  ///< Unset means the binary, which without an output is only described.
   std::optional<std::filesystem::path> output;
 };
 

@@ -139,22 +139,29 @@ class CommandLine {
 
   void AddLower() {
     // Miir's options start with dashes, so the parser takes them for a flag that it does not know.
-    CLI::App& command = Add(app_, "lower", "Generate one kernel for \"MIIR OPTIONS\" or a problem's \"LINE\"", [this] {
-      lower_.problem = Join(app_.remaining(true), " ");
-      if (lower_.problem.empty()) Fail(Status::InvalidArgument, "give Miir's options or a problem's line, in quotes");
-      const std::map<std::string, LoweringStage> stages{{"mlir", LoweringStage::Mlir}, {"llvm", LoweringStage::Llvm},
-                                                        {"asm", LoweringStage::Assembly}, {"binary", LoweringStage::Binary}};
-      if (!name_.empty()) lower_.stage = stages.at(name_);
-      return LowerProblem(lower_, UserSettings());
-    });
+    CLI::App& command = Add(
+        app_, "lower", "Generate one kernel for \"MIIR OPTIONS\" or a problem's \"LINE\"", [this] {
+          lower_.problem = Join(app_.remaining(true), " ");
+          if (lower_.problem.empty())
+            Fail(Status::InvalidArgument, "give Miir's options or a problem's line, in quotes");
+          const std::map<std::string, LoweringStage> stages{{"mlir", LoweringStage::Mlir},
+                                                            {"llvm", LoweringStage::Llvm},
+                                                            {"asm", LoweringStage::Assembly},
+                                                            {"binary", LoweringStage::Binary}};
+          if (!name_.empty()) lower_.stage = stages.at(name_);
+          return LowerProblem(lower_, UserSettings());
+        });
     command.allow_extras();
-    command.add_option("--emit", name_, "The stage to show")->check(CLI::IsMember({"mlir", "llvm", "asm", "binary"}));
+    command.add_option("--emit", name_, "The stage to show")
+        ->check(CLI::IsMember({"mlir", "llvm", "asm", "binary"}));
     command.add_option("-o,--output", lower_.output, "The default for a text is standard output");
-    command.add_option("--target", lower_.target, "The default is --arch, or this machine's device");
+    command.add_option("--target", lower_.target,
+                       "The default is --arch, or this machine's device");
     command.add_option("--num-cu", lower_.compute_units, "The target's compute units");
     command.add_option("--tuning", lower_.tuning, "In place of the default parameters");
     command.add_option("--kernel", lower_.kernel, "Which of the problem's kernels, from 0");
-    command.add_flag("--specialize", lower_.specializes, "Compile a line's batch and image size in");
+    command.add_flag("--specialize", lower_.specializes,
+                     "Compile a line's batch and image size in");
   }
 
   void AddPack() {
@@ -165,7 +172,8 @@ class CommandLine {
     command.add_option("--sources", pack_.source_folders, "A folder of added or embedded sources")
         ->check(CLI::ExistingDirectory);
     command.add_flag("--from-cache", pack_.from_cache, "Pack what the cache folder holds");
-    command.add_option("--num-cu", pack_.compute_units, "Compute units, as the runtime counts them")
+    command
+        .add_option("--num-cu", pack_.compute_units, "Compute units, as the runtime counts them")
         ->check(CLI::Range(1, 1 << 20));
     command.add_option("-o,--output", pack_.output, "The pack, such as kernels.kpack")->required();
     AddVersionOption(command, pack_.code_object_version);

@@ -69,12 +69,14 @@ class Packer {
     std::vector<Job> jobs;
     for (const Target& target : targets_) {
       for (const ListedProgram& program : programs) {
-        for (ProgramInput& input : InputsOf(program, target)) jobs.push_back({program.place, {std::move(input), sources, target}});
+        for (ProgramInput& input : InputsOf(program, target))
+          jobs.push_back({program.place, {std::move(input), sources, target}});
       }
     }
     const Compiler compiler(settings_);
     TaskPool pool(std::max(1U, CompileJobs(settings_)));
-    for (Job& job : jobs) job.record = pool.Submit([&] { return BuildRecord(compiler, job.request); });
+    for (Job& job : jobs)
+      job.record = pool.Submit([&] { return BuildRecord(compiler, job.request); });
 
     std::vector<std::string> failures;
     ProgressBar progress(jobs.size());
@@ -131,11 +133,14 @@ class Packer {
       return {*input};
     }
     if (!options_.compute_units) {
-      Fail(Status::InvalidArgument, "{}: a problem's kernels depend on the device's size; give --num-cu", listed.place);
+      Fail(Status::InvalidArgument,
+           "{}: a problem's kernels depend on the device's size; give --num-cu", listed.place);
     }
     const auto& problem = std::get<Problem>(listed.what);
     const Plan plan = MakePlan(problem, {target, *options_.compute_units});
-    tunings_.push_back({{"problem", ToLine(problem)}, {"target", target.Id()}, {"tuning", plan.tuning.ToString()}});
+    tunings_.push_back({{"problem", ToLine(problem)},
+                        {"target", target.Id()},
+                        {"tuning", plan.tuning.ToString()}});
     std::vector<ProgramInput> inputs;
     inputs.reserve(plan.kernels.size());
     for (const PlannedKernel& kernel : plan.kernels) inputs.push_back(PlannedInput(kernel.spec));

@@ -1,7 +1,7 @@
 #pragma once
 
-// The list that `kiln pack` reads: on each line a program and its params, or a problem. docs/cache.md has the
-// format.
+// The list that `kiln pack` reads: on each line a program and its params, or a problem.
+// docs/cache.md has the format.
 
 #include "compiler/program_input.hpp"
 #include "problem/problem.hpp"

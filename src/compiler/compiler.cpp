@@ -241,13 +241,16 @@ CompilerIdentity Compiler::Identify(const Toolchain& toolchain) const {
 }
 
 std::string Compiler::Show(const ProgramInput& planned, const Target& target) const {
-  return RunCompile(FindToolchain(target.backend(), Language::Planned), {planned, {}, Reduce(target)}, settings_).code;
+  return RunCompile(FindToolchain(target.backend(), Language::Planned),
+                    {planned, {}, Reduce(target)}, settings_)
+      .code;
 }
 
 BuildResult Compiler::Build(const CompileRequest& request, const TryOut& try_out) const {
   const Language language = request.input.language();
   if (language == Language::Miir) {
-    return Build({PlanMiirProgram(request.input, request.target), request.sources, request.target}, try_out);
+    return Build({PlanMiirProgram(request.input, request.target), request.sources, request.target},
+                 try_out);
   }
   if (language == Language::CodeObject) {
     BuildResult given{ChooseGivenBinary(request)};

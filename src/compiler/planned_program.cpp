@@ -8,7 +8,8 @@
 namespace kiln {
 
 ProgramSpec PlannedProgram(const KernelSpec& spec, LoweringStage stage) {
-  return {spec.name + std::string(kPlannedExtension), boost::algorithm::hex(Encode(std::tie(kGeneratorVersion, spec, stage)))};
+  return {spec.name + std::string(kPlannedExtension),
+          boost::algorithm::hex(Encode(std::tie(kGeneratorVersion, spec, stage)))};
 }
 
 ProgramInput PlannedInput(const KernelSpec& spec, LoweringStage stage) {
@@ -17,17 +18,21 @@ ProgramInput PlannedInput(const KernelSpec& spec, LoweringStage stage) {
 }
 
 std::pair<KernelSpec, LoweringStage> ReadPlannedProgram(const ProgramInput& input) {
-  const auto [version, spec, stage] = Decode<std::tuple<int, KernelSpec, LoweringStage>>(boost::algorithm::unhex(input.text));
+  const auto [version, spec, stage] =
+      Decode<std::tuple<int, KernelSpec, LoweringStage>>(boost::algorithm::unhex(input.text));
   if (version != kGeneratorVersion) {
-    Fail(Status::InvalidArgument, "{} was planned for generator {}, and this is {}", input.DisplayName(), version, kGeneratorVersion);
+    Fail(Status::InvalidArgument, "{} was planned for generator {}, and this is {}",
+         input.DisplayName(), version, kGeneratorVersion);
   }
   return {spec, stage};
 }
 
 ProgramInput PlanMiirProgram(const ProgramInput& input, const Target& target) {
   const MiirPlan miir = MiirPlan::Make(MiirOptions::Parse(input.text), target);
-  if (TargetProperties(miir.target).Name() != TargetProperties(target).Name() && !RunsOn(miir.target, target)) {
-    Fail(Status::Unsupported, "{} has --arch {}, but is to run on {}", input.DisplayName(), miir.target.Id(), target.Id());
+  if (TargetProperties(miir.target).Name() != TargetProperties(target).Name() &&
+      !RunsOn(miir.target, target)) {
+    Fail(Status::Unsupported, "{} has --arch {}, but is to run on {}", input.DisplayName(),
+         miir.target.Id(), target.Id());
   }
   return PlannedInput(miir.kernel().spec);
 }

@@ -114,7 +114,8 @@ Language LanguageOf(std::string_view program_name) {
   if (is_one_of({".s"})) return Language::Assembly;
   if (is_one_of({".so", ".co", ".hsaco", ".cubin", ".o"})) return Language::CodeObject;
   Fail(Status::Unsupported,
-       "'{}' {}; a program is HIP (.cpp, .hip, .cu), AMD assembly (.s), Miir options (.mlir) or a code object (.so, .co, "
+       "'{}' {}; a program is HIP (.cpp, .hip, .cu), AMD assembly (.s), Miir options (.mlir) or a "
+       "code object (.so, .co, "
        ".hsaco, .cubin)",
        program_name,
        extension == ".cl" ? "is OpenCL, which kiln does not compile"
@@ -128,7 +129,8 @@ Location ProgramInput::Resolve(const Location& location) const {
 ProgramInput ResolveProgram(const std::string& name, const std::vector<std::string>& arguments,
                             std::vector<std::string> name_expressions, const SourceMap& sources,
                             const fs::path& base) {
-  if (const Language language = LanguageOf(name); language == Language::Miir || language == Language::Planned) {
+  if (const Language language = LanguageOf(name);
+      language == Language::Miir || language == Language::Planned) {
     return {.program = {Location::Beside, name}, .text = Join(arguments, " ")};
   }
   ProgramInput input{.name_expressions = std::move(name_expressions)};

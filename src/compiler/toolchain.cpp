@@ -41,9 +41,13 @@ fs::path LocateNvrtc(const Settings& settings) {
 }
 
 fs::path LocateNvJitLink(const Settings& settings) {
-  auto search = LibrarySearch::ForVendor({"libnvJitLink.so.13", "libnvJitLink.so.12", "libnvJitLink.so"},
-                                         {"libnvJitLink.so", "libnvrtc.so", "libcudart.so"}, {"CUDA_HOME", "CUDA_PATH"}, "/usr/local/cuda");
-  if (settings.nvrtc_library) search.folders.insert(search.folders.begin(), fs::absolute(*settings.nvrtc_library).parent_path());
+  auto search =
+      LibrarySearch::ForVendor({"libnvJitLink.so.13", "libnvJitLink.so.12", "libnvJitLink.so"},
+                               {"libnvJitLink.so", "libnvrtc.so", "libcudart.so"},
+                               {"CUDA_HOME", "CUDA_PATH"}, "/usr/local/cuda");
+  if (settings.nvrtc_library)
+    search.folders.insert(search.folders.begin(),
+                          fs::absolute(*settings.nvrtc_library).parent_path());
   return LocateLibrary("nvJitLink", std::nullopt, "CUDA_HOME", search);
 }
 

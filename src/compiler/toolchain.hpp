@@ -25,8 +25,8 @@ struct FileStamp {
 /// Where a back end's compiler is installed.
 struct Toolchain {
   Backend backend = Backend::Host;
-  FileStamp compiler;       ///< The hipRTC or NVRTC library, or the C++ compiler.
-  std::string include_dir;  ///< The CUDA toolkit's headers, if there are any.
+  FileStamp compiler;        ///< The hipRTC or NVRTC library, or the C++ compiler.
+  std::string include_dir;   ///< The CUDA toolkit's headers, if there are any.
   bool is_lowering = false;  ///< Then the compiler is the lowering's worker.
   std::string linker;        ///< nvJitLink, for the lowering.
 
@@ -38,7 +38,9 @@ struct Toolchain {
   std::string_view Name() const;
 
   bool operator==(const Toolchain&) const = default;
-  static auto Fields(auto& self) { return std::tie(self.backend, self.compiler, self.include_dir, self.is_lowering, self.linker); }
+  static auto Fields(auto& self) {
+    return std::tie(self.backend, self.compiler, self.include_dir, self.is_lowering, self.linker);
+  }
 };
 
 /// What a compiler is, wherever it is installed. Finding out means loading it.

@@ -16,7 +16,8 @@
 namespace kiln::lowering {
 namespace {
 
-mlir::OwningOpRef<mlir::ModuleOp> Build(const KernelSpec& spec, Backend backend, const std::string& cpu_level) {
+mlir::OwningOpRef<mlir::ModuleOp> Build(const KernelSpec& spec, Backend backend,
+                                        const std::string& cpu_level) {
   static const auto context = MakeContext();
   Ir ir(*context);
   mlir::OwningOpRef module(mlir::ModuleOp::create(ir.builder().getLoc()));
@@ -41,7 +42,8 @@ std::string TextOf(Printable& printable) {
 /// A generic target is lowered as the first processor that it covers.
 std::string ConcreteProcessor(const Target& target) {
   const Architecture* architecture = target.architecture();
-  return architecture == nullptr || architecture->covers.empty() ? target.processor() : architecture->covers.front();
+  return architecture == nullptr || architecture->covers.empty() ? target.processor()
+                                                                 : architecture->covers.front();
 }
 
 std::string Lower(const Toolchain& toolchain, const CompileJob& job) {
@@ -54,18 +56,25 @@ std::string Lower(const Toolchain& toolchain, const CompileJob& job) {
   if (mlir::ModuleOp module = *built; stage == LoweringStage::Mlir) return TextOf(module);
 
   llvm::LLVMContext context;
-  const auto module = ToLlvm(*built, backend == Backend::Hip ? ConcreteProcessor(target) : "", context);
+  const auto module =
+      ToLlvm(*built, backend == Backend::Hip ? ConcreteProcessor(target) : "", context);
   generator.Optimize(*module);
   if (stage == LoweringStage::Llvm) return TextOf(*module);
-  if (stage == LoweringStage::Assembly) return generator.Generate(*module, CodeGenerator::Output::Assembly);
-  if (backend != Backend::Cuda) return LinkSharedObject(generator.Generate(*module, CodeGenerator::Output::Object));
-  return NvJitLink(toolchain.linker).MakeCubin(generator.Generate(*module, CodeGenerator::Output::Assembly), target.processor());
+  if (stage == LoweringStage::Assembly)
+    return generator.Generate(*module, CodeGenerator::Output::Assembly);
+  if (backend != Backend::Cuda)
+    return LinkSharedObject(generator.Generate(*module, CodeGenerator::Output::Object));
+  return NvJitLink(toolchain.linker)
+      .MakeCubin(generator.Generate(*module, CodeGenerator::Output::Assembly), target.processor());
 }
 
-CompileResult Compile(const Toolchain& toolchain, const CompileJob& job) { return {.code = Lower(toolchain, job)}; }
+CompileResult Compile(const Toolchain& toolchain, const CompileJob& job) {
+  return {.code = Lower(toolchain, job)};
+}
 
 CompilerIdentity Identify(const Toolchain& toolchain) {
-  CompilerIdentity identity{.version = "MLIR and LLVM " LLVM_VERSION_STRING, .files = {toolchain.compiler}};
+  CompilerIdentity identity{.version = "MLIR and LLVM " LLVM_VERSION_STRING,
+                            .files = {toolchain.compiler}};
   KeyBuilder fingerprint;
   fingerprint.Add("worker", Digest::Of(ReadFile(toolchain.compiler.path, kMaxBinaryBytes)).Hex());
   if (!toolchain.linker.empty()) identity.version += ", " + NvJitLink(toolchain.linker).Version();

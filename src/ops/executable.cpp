@@ -9,12 +9,14 @@ namespace kiln {
 namespace {
 
 constexpr std::size_t kMaxArguments = 160;
-constexpr std::array kSlotNames{"first tensor", "second tensor", "third tensor", "workspace", "bias", "residual"};
+constexpr std::array kSlotNames{"first tensor", "second tensor", "third tensor",
+                                "workspace",    "bias",          "residual"};
 
 }  // namespace
 
 PlanOptions PlanOptionsFor(const Handle& handle) {
-  return {handle.GetTargetProperties().target(), static_cast<unsigned>(handle.GetMaxComputeUnits())};
+  return {handle.GetTargetProperties().target(),
+          static_cast<unsigned>(handle.GetMaxComputeUnits())};
 }
 
 Executable::Executable(const Handle& handle, Plan plan) : plan_(std::move(plan)) {
@@ -27,7 +29,8 @@ Executable::Executable(const Handle& handle, Plan plan) : plan_(std::move(plan))
   }
   const std::vector<Program> programs = handle.LoadPrograms(specs);
   for (const PlannedKernel& planned : plan_.kernels) {
-    const Kernel kernel(programs[invokers_.size()], planned.spec.name, {static_cast<std::size_t>(planned.spec.threads)}, {planned.WorkItems()});
+    const Kernel kernel(programs[invokers_.size()], planned.spec.name,
+                        {static_cast<std::size_t>(planned.spec.threads)}, {planned.WorkItems()});
     invokers_.push_back(handle.Run(kernel).WithDynamicLds(planned.dynamic_lds_bytes));
   }
 }
@@ -35,7 +38,8 @@ Executable::Executable(const Handle& handle, Plan plan) : plan_(std::move(plan))
 void Executable::operator()(const Operands& operands) const {
   if (invokers_.empty()) return;
   const auto& [first, second, third] = operands.tensors;
-  const std::array by_slot{first, second, third, operands.workspace, operands.bias, operands.residual};
+  const std::array by_slot{first,         second,           third, operands.workspace,
+                           operands.bias, operands.residual};
   std::array<const void*, kMaxArguments> values;
   std::array<std::size_t, kMaxArguments> sizes;
   std::size_t pointer_count = 0;
@@ -43,7 +47,9 @@ void Executable::operator()(const Operands& operands) const {
     const auto index = static_cast<std::size_t>(slot);
     const auto address = reinterpret_cast<std::uintptr_t>(by_slot[index]);
     if (alignment != 0 && (address == 0 || address % alignment != 0)) {
-      Fail(Status::InvalidArgument, "the {} is at {}, but needs an address that is a multiple of {}", kSlotNames[index], by_slot[index], alignment);
+      Fail(Status::InvalidArgument,
+           "the {} is at {}, but needs an address that is a multiple of {}", kSlotNames[index],
+           by_slot[index], alignment);
     }
     values[pointer_count] = &by_slot[index];
     sizes[pointer_count++] = sizeof(void*);

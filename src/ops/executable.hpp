@@ -29,8 +29,8 @@ class Executable {
 
   const Plan& plan() const { return plan_; }
 
-  /// Queues every kernel, with no allocation or lookup. Throws InvalidArgument, and launches nothing,
-  /// if an address that is needed is null or less aligned than the problem promised.
+  /// Queues every kernel, with no allocation or lookup. Throws InvalidArgument, and launches
+  /// nothing, if an address that is needed is null or less aligned than the problem promised.
   void operator()(const Operands& operands) const;
 
  private:

@@ -6,22 +6,26 @@
 namespace kiln {
 
 const Dim* Contraction::Innermost(Role role) const {
-  const auto found = std::find_if(dims.rbegin(), dims.rend(), [&](const Dim& dim) { return dim.role == role; });
+  const auto found =
+      std::find_if(dims.rbegin(), dims.rend(), [&](const Dim& dim) { return dim.role == role; });
   return found == dims.rend() ? nullptr : &*found;
 }
 
 int Contraction::GuardCount(Form form) const {
   if (form != guarded) return 0;
-  return static_cast<int>(std::ranges::count_if(guard_limits, [](Scalar limit) { return !limit.Is(0); }));
+  return static_cast<int>(
+      std::ranges::count_if(guard_limits, [](Scalar limit) { return !limit.Is(0); }));
 }
 
 int Contraction::VectorWidth(Form form, Role role, int most) const {
   const Dim* innermost = Innermost(role);
   if (innermost == nullptr || !innermost->steps[form].Is(1)) return 1;
   const auto continues_run = [&](const Dim& dim, std::int64_t run) {
-    const bool moves_a_guard = form == guarded && !std::all_of(dim.steps.begin() + FirstGuard, dim.steps.end(),
-                                                               [](Scalar step) { return step.Is(0); });
-    const bool breaks_bias = form == Result && dim.steps[Bias].number != run * innermost->steps[Bias].number;
+    const bool moves_a_guard =
+        form == guarded && !std::all_of(dim.steps.begin() + FirstGuard, dim.steps.end(),
+                                        [](Scalar step) { return step.Is(0); });
+    const bool breaks_bias =
+        form == Result && dim.steps[Bias].number != run * innermost->steps[Bias].number;
     return dim.steps[form].number == run && !moves_a_guard && !breaks_bias;
   };
 

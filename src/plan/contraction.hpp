@@ -29,8 +29,8 @@ struct Dim {
 };
 
 struct Contraction {
-  /// The widest power of two, up to `most`, in which the form can be accessed along `role`: each such
-  /// run is contiguous, aligned, and wholly in or out of the padding.
+  /// The widest power of two, up to `most`, in which the form can be accessed along `role`: each
+  /// such run is contiguous, aligned, and wholly in or out of the padding.
   int VectorWidth(Form form, Role role, int most) const;
   /// Null if no Dim has the role.
   const Dim* Innermost(Role role) const;
@@ -38,14 +38,15 @@ struct Contraction {
 
   bool operator==(const Contraction&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.dims, self.sizes, self.bases, self.guard_limits, self.guarded, self.tensors);
+    return std::tie(self.dims, self.sizes, self.bases, self.guard_limits, self.guarded,
+                    self.tensors);
   }
 
   std::vector<Dim> dims;        ///< Outermost first.
   std::array<Scalar, 4> sizes;  ///< By Role.
   Forms bases{};
-  /// The guarded operand reads as zero unless each position is from 0 to below its limit. A constant
-  /// limit of zero means no guard.
+  /// The guarded operand reads as zero unless each position is from 0 to below its limit. A
+  /// constant limit of zero means no guard.
   std::array<Scalar, kMaxGuards> guard_limits{};
   Form guarded = A;
   std::array<int, 3> tensors{};  ///< A, B and Result as positions in Problem::Tensors.
@@ -53,7 +54,8 @@ struct Contraction {
 
 struct Decomposition {
   /// They write different elements. Only strided backward data has more than one: a part for each
-  /// set of filter taps that reach the same inputs. N is the role along which the result is densest.
+  /// set of filter taps that reach the same inputs. N is the role along which the result is
+  /// densest.
   std::vector<Contraction> parts;
   /// Whether some elements belong to no part, and so are sums of nothing.
   bool has_gaps = false;

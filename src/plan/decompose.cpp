@@ -12,7 +12,8 @@ constexpr std::size_t kMaxParts = 4096;
 /// A Tensor that knows which of its numbers vary.
 struct Shape {
   Shape(const Tensor& tensor)
-      : dims(tensor.dims.begin(), tensor.dims.end()), strides(tensor.strides.begin(), tensor.strides.end()) {}
+      : dims(tensor.dims.begin(), tensor.dims.end()),
+        strides(tensor.strides.begin(), tensor.strides.end()) {}
 
   std::vector<Scalar> dims;
   std::vector<Scalar> strides;
@@ -23,7 +24,8 @@ bool IsChannelsLast(const Tensor& tensor) { return tensor.strides[1] == 1 && ten
 Shape ImageShape(const Tensor& tensor, bool specializes) {
   Shape shape(tensor);
   if (specializes) return shape;
-  for (std::size_t dim = 0; dim < shape.dims.size(); ++dim) shape.dims[dim].varies = shape.strides[dim].varies = true;
+  for (std::size_t dim = 0; dim < shape.dims.size(); ++dim)
+    shape.dims[dim].varies = shape.strides[dim].varies = true;
   shape.dims[1].varies = false;
   shape.strides[1].varies = !IsChannelsLast(tensor);
   shape.strides.back().varies = !IsChannelsLast(tensor) && tensor.strides.back() != 1;
@@ -51,7 +53,8 @@ void DropIdleGuards(Contraction& contraction) {
     }
     Scalar& limit = contraction.guard_limits[guard];
     const bool is_fixed = !lowest.varies && !highest.varies && !limit.varies;
-    if (!limit.Is(0) && !(is_fixed && lowest.number >= 0 && highest.number < limit.number)) continue;
+    if (!limit.Is(0) && !(is_fixed && lowest.number >= 0 && highest.number < limit.number))
+      continue;
     limit = contraction.bases[form] = 0;
     for (Dim& dim : contraction.dims) dim.steps[form] = 0;
   }
@@ -66,7 +69,8 @@ void MergeDims(Contraction& contraction) {
       const auto continues = [&](Scalar outer, Scalar inner) {
         return outer.number == inner.number * dim.extent.value.number;
       };
-      if (!merged.empty() && merged.back().role == role && std::ranges::equal(merged.back().steps, dim.steps, continues)) {
+      if (!merged.empty() && merged.back().role == role &&
+          std::ranges::equal(merged.back().steps, dim.steps, continues)) {
         merged.back() = {role, merged.back().extent.value * dim.extent.value, dim.steps};
       } else {
         merged.push_back(dim);
@@ -95,24 +99,30 @@ Contraction Finished(Contraction contraction, const Epilogue& epilogue) {
   const Dim* m = contraction.Innermost(M);
   const Dim* n = contraction.Innermost(N);
   // A step that varies spans at least a row, however short the rows happen to be.
-  const auto density = [](const Dim& dim) { return std::pair(dim.steps[Result].varies, dim.steps[Result].number); };
+  const auto density = [](const Dim& dim) {
+    return std::pair(dim.steps[Result].varies, dim.steps[Result].number);
+  };
   if (m != nullptr && (n == nullptr || density(*m) < density(*n))) Transpose(contraction);
   contraction.sizes.fill(1);
-  for (const Dim& dim : contraction.dims) contraction.sizes[dim.role] = contraction.sizes[dim.role] * dim.extent.value;
+  for (const Dim& dim : contraction.dims)
+    contraction.sizes[dim.role] = contraction.sizes[dim.role] * dim.extent.value;
   return contraction;
 }
 
 Contraction WholeResult(const Shape& result, const Problem& problem) {
   Contraction whole{.tensors = {0, 0, problem.ResultIndex()}};
   for (int dim = 0; std::cmp_less(dim, result.dims.size()); ++dim) {
-    whole.dims.push_back({N, result.dims[dim], {0, 0, result.strides[dim], dim == problem.BiasDim() ? 1 : 0}});
+    whole.dims.push_back(
+        {N, result.dims[dim], {0, 0, result.strides[dim], dim == problem.BiasDim() ? 1 : 0}});
   }
-  std::ranges::sort(whole.dims, std::greater(), [](const Dim& dim) { return dim.steps[Result].number; });
+  std::ranges::sort(whole.dims, std::greater(),
+                    [](const Dim& dim) { return dim.steps[Result].number; });
   return Finished(whole, problem.epilogue);
 }
 
 /// On one axis of backward data: the filter taps first_tap + t * tap_step, and the inputs that they
-/// reach, first_input + i * stride. Input i and tap t meet output first_output + i - t * output_step.
+/// reach, first_input + i * stride. Input i and tap t meet output first_output + i - t *
+/// output_step.
 struct Phase {
   Scalar first_tap, taps, first_input, inputs, first_output;
   std::int64_t tap_step, output_step;
@@ -137,9 +147,12 @@ class ConvolutionParts {
   /// M is pixels, N filters, and K channels and taps.
   Contraction Forward() const {
     Contraction part{.tensors = {1, 0, 2}};
-    part.dims = {{Batch, Scalar(convolution_.groups), {channels_ * x_.strides[1], filters_ * w_.strides[0], filters_ * y_.strides[1], filters_}},
-                 {M, y_.dims[0], {x_.strides[0], 0, y_.strides[0]}},
-                 {N, filters_, {0, w_.strides[0], y_.strides[1], 1}}};
+    part.dims = {
+        {Batch,
+         Scalar(convolution_.groups),
+         {channels_ * x_.strides[1], filters_ * w_.strides[0], filters_ * y_.strides[1], filters_}},
+        {M, y_.dims[0], {x_.strides[0], 0, y_.strides[0]}},
+        {N, filters_, {0, w_.strides[0], y_.strides[1], 1}}};
     for (std::size_t index = 0; const ConvolutionAxis& axis : convolution_.axes) {
       const std::size_t dim = 2 + index;
       const std::size_t guard = FirstGuard + index;
@@ -170,7 +183,10 @@ class ConvolutionParts {
   /// M is the phase's input pixels, N channels, and K filters and the phase's taps.
   Contraction BackwardData(const std::vector<Phase>& phases) const {
     Contraction part{.tensors = {2, 0, 1}};
-    part.dims = {{Batch, Scalar(convolution_.groups), {filters_ * y_.strides[1], filters_ * w_.strides[0], channels_ * x_.strides[1], channels_}},
+    part.dims = {{Batch,
+                  Scalar(convolution_.groups),
+                  {filters_ * y_.strides[1], filters_ * w_.strides[0], channels_ * x_.strides[1],
+                   channels_}},
                  {M, x_.dims[0], {y_.strides[0], 0, x_.strides[0]}},
                  {N, channels_, {0, w_.strides[1], x_.strides[1], 1}}};
     for (std::size_t index = 0; const Phase& phase : phases) {
@@ -179,7 +195,10 @@ class ConvolutionParts {
       const std::size_t guard = FirstGuard + index;
       part.dims.push_back({M, phase.inputs, {y_.strides[dim], 0, x_.strides[dim] * axis.stride}});
       part.dims.back().steps[guard] = 1;
-      part.dims.push_back({K, phase.taps, {y_.strides[dim] * -phase.output_step, w_.strides[dim] * phase.tap_step}});
+      part.dims.push_back(
+          {K,
+           phase.taps,
+           {y_.strides[dim] * -phase.output_step, w_.strides[dim] * phase.tap_step}});
       part.dims.back().steps[guard] = -phase.output_step;
       part.bases[A] = part.bases[A] + y_.strides[dim] * phase.first_output;
       part.bases[B] = part.bases[B] + w_.strides[dim] * phase.first_tap;
@@ -207,7 +226,8 @@ class ConvolutionParts {
       const Scalar inputs = CeilDiv(x_.dims[2 + index] + -first_input, Scalar(stride));
       if (inputs.number == 0) continue;
       phases.push_back({.first_tap = {tap, varies},
-                        .taps = {CeilDiv(filter - tap, period), varies && filter % period != 0 && filter > period},
+                        .taps = {CeilDiv(filter - tap, period),
+                                 varies && filter % period != 0 && filter > period},
                         .first_input = {first_input, varies},
                         .inputs = inputs,
                         .first_output = {(first_input - reach) / stride, varies},
@@ -234,7 +254,9 @@ std::vector<Contraction> BackwardDataParts(const ConvolutionParts& parts, std::s
   for (std::size_t axis = 0; axis < axis_count; ++axis) {
     const std::vector<Phase> phases = parts.PhasesOf(axis);
     if (combinations.size() * phases.size() > kMaxParts) {
-      Fail(Status::Unsupported, "backward data with these strides and this filter would take more than {} kernels", kMaxParts);
+      Fail(Status::Unsupported,
+           "backward data with these strides and this filter would take more than {} kernels",
+           kMaxParts);
     }
     for (const auto& start : std::exchange(combinations, {})) {
       for (const Phase& phase : phases) combinations.emplace_back(start).push_back(phase);
@@ -246,13 +268,20 @@ std::vector<Contraction> BackwardDataParts(const ConvolutionParts& parts, std::s
   return contractions;
 }
 
-Decomposition DecomposeConvolution(const Convolution& convolution, const Problem& problem, bool specializes) {
+Decomposition DecomposeConvolution(const Convolution& convolution, const Problem& problem,
+                                   bool specializes) {
   const ConvolutionParts parts(convolution, specializes);
   Decomposition decomposition{.whole_result = WholeResult(parts.result(), problem)};
   switch (convolution.direction) {
-    case Direction::Forward: decomposition.parts = {parts.Forward()}; break;
-    case Direction::BackwardData: decomposition.parts = BackwardDataParts(parts, convolution.axes.size()); break;
-    case Direction::BackwardWeights: decomposition.parts = {parts.BackwardWeights()}; break;
+    case Direction::Forward:
+      decomposition.parts = {parts.Forward()};
+      break;
+    case Direction::BackwardData:
+      decomposition.parts = BackwardDataParts(parts, convolution.axes.size());
+      break;
+    case Direction::BackwardWeights:
+      decomposition.parts = {parts.BackwardWeights()};
+      break;
   }
   return decomposition;
 }
@@ -273,11 +302,13 @@ Decomposition DecomposeGemm(const Gemm& gemm, const Problem& problem, bool speci
 
 Decomposition Decompose(const Problem& problem, bool specializes) {
   const auto* convolution = std::get_if<Convolution>(&problem.operation);
-  Decomposition decomposition = convolution != nullptr
-                                    ? DecomposeConvolution(*convolution, problem, specializes)
-                                    : DecomposeGemm(std::get<Gemm>(problem.operation), problem, specializes);
+  Decomposition decomposition =
+      convolution != nullptr
+          ? DecomposeConvolution(*convolution, problem, specializes)
+          : DecomposeGemm(std::get<Gemm>(problem.operation), problem, specializes);
   for (Contraction& part : decomposition.parts) part = Finished(part, problem.epilogue);
-  std::erase_if(decomposition.parts, [](const Contraction& part) { return part.sizes[K].number == 0; });
+  std::erase_if(decomposition.parts,
+                [](const Contraction& part) { return part.sizes[K].number == 0; });
   std::int64_t covered = 0;
   for (const auto& part : decomposition.parts) {
     covered += part.sizes[Batch].number * part.sizes[M].number * part.sizes[N].number;

@@ -40,7 +40,8 @@ void SpreadWaves(Tuning& tuning, const Instruction& instruction, int waves) {
 }
 
 std::int64_t GroupCount(const Contraction& part, const Tuning& tuning) {
-  return part.sizes[Batch].number * CeilDiv(part.sizes[M].number, tuning.m) * CeilDiv(part.sizes[N].number, tuning.n);
+  return part.sizes[Batch].number * CeilDiv(part.sizes[M].number, tuning.m) *
+         CeilDiv(part.sizes[N].number, tuning.n);
 }
 
 std::vector<int> PowersOfTwo(std::int64_t least, std::int64_t most) {
@@ -78,7 +79,8 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
 
   while (WhyInvalid(tuning) && tuning.k > instruction.Depth(type)) tuning.k /= 2;
   if (!WhyInvalid(tuning) || std::max(tuning.m, tuning.n) == kLeastTile) return tuning;
-  return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n) : TuningForTile(tuning.m, tuning.n / 2);
+  return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n)
+                              : TuningForTile(tuning.m, tuning.n / 2);
 }
 
 // A layer has few outcomes whatever its batch and image size: three tiles, and one of them split.
@@ -86,14 +88,16 @@ Tuning Planner::DefaultTuning() const {
   const Contraction& part = MainPart();
   const std::int64_t units = options_.compute_units;
   const auto* convolution = std::get_if<Convolution>(&problem_.operation);
-  const bool sums_pixels = convolution != nullptr && convolution->direction == Direction::BackwardWeights;
+  const bool sums_pixels =
+      convolution != nullptr && convolution->direction == Direction::BackwardWeights;
 
-  // With few rounds of groups, the last round's idle units cost more than a smaller tile does. A sum
-  // over pixels is long enough to be split instead.
+  // With few rounds of groups, the last round's idle units cost more than a smaller tile does. A
+  // sum over pixels is long enough to be split instead.
   Tuning tuning = TuningForTile(kLargeTile, kLargeTile);
   if (GroupCount(part, tuning) >= kLeastRounds * units) return tuning;
   if (!sums_pixels || !options_.allows_split) {
-    // Where n varies, so does the width of the stores, and a third tile would mean two more kernels.
+    // Where n varies, so does the width of the stores, and a third tile would mean two more
+    // kernels.
     if (!part.sizes[N].varies) tuning = TuningForTile(kLargeTile, kSmallTile);
     if (GroupCount(part, tuning) >= units) return tuning;
     tuning = TuningForTile(kSmallTile, kSmallTile);
@@ -123,9 +127,10 @@ std::vector<Tuning> Planner::Space() const {
     const auto [a, b] = MakeTiling(tuning, part).operands;
     const int most_stages = a.is_async || b.is_async ? 4 : 2;
     const std::int64_t most_split =
-        !options_.allows_split ? 1
-                               : std::min(CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice,
-                                          4 * std::int64_t{options_.compute_units} / GroupCount(part, tuning));
+        !options_.allows_split
+            ? 1
+            : std::min(CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice,
+                       4 * std::int64_t{options_.compute_units} / GroupCount(part, tuning));
     for (tuning.stages = 2; tuning.stages <= most_stages; ++tuning.stages) {
       for (const int split : PowersOfTwo(1, most_split)) {
         tuning.split = split;

@@ -10,21 +10,28 @@ namespace {
 
 MatrixType ToMatrixType(DataType type) {
   switch (type) {
-    case DataType::F16: return MatrixType::F16;
-    case DataType::Bf16: return MatrixType::Bf16;
-    case DataType::I8: return MatrixType::I8;
-    case DataType::I32: return MatrixType::I32;
-    default: return MatrixType::F32;
+    case DataType::F16:
+      return MatrixType::F16;
+    case DataType::Bf16:
+      return MatrixType::Bf16;
+    case DataType::I8:
+      return MatrixType::I8;
+    case DataType::I32:
+      return MatrixType::I32;
+    default:
+      return MatrixType::F32;
   }
 }
 
 /// Nothing for one that the generator has no emitter for.
-std::optional<Instruction> Describe(const MatrixInstruction& matrix, const Target& target, DataType type) {
+std::optional<Instruction> Describe(const MatrixInstruction& matrix, const Target& target,
+                                    DataType type) {
   const int m = static_cast<int>(matrix.m);
   const int k = static_cast<int>(matrix.k);
   const int wave_size = static_cast<int>(target.limits().wave_size);
   const bool is_tf32 = matrix.a == MatrixType::Tf32;
-  if (matrix.kind == MatrixKind::Mfma) return Instruction{Family::Mfma, m, m, k, wave_size / m, wave_size, is_tf32};
+  if (matrix.kind == MatrixKind::Mfma)
+    return Instruction{Family::Mfma, m, m, k, wave_size / m, wave_size, is_tf32};
   if (matrix.kind == MatrixKind::Wmma && wave_size == 32) {
     const bool is_duplicated = target.architecture()->HasCapability("HasWMMA_DuplicatedOperands");
     return Instruction{Family::Wmma, m, m, k, is_duplicated ? 1 : 2, wave_size};
@@ -41,7 +48,8 @@ std::string Instruction::Name() const {
   if (family == Family::Fma) return "fma";
   if (family == Family::Vector) return "vector";
   const char* prefix = family == Family::Mfma ? "mfma" : family == Family::Wmma ? "wmma" : "mma";
-  return fmt::format("{}{}x{}x{}{}", prefix, m, family == Family::Mma ? n / 2 : n, k, is_tf32 ? "tf32" : "");
+  return fmt::format("{}{}x{}x{}{}", prefix, m, family == Family::Mma ? n / 2 : n, k,
+                     is_tf32 ? "tf32" : "");
 }
 
 std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bool allows_tf32) {
@@ -49,10 +57,13 @@ std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bo
   std::vector<Instruction> instructions;
   if (const Architecture* architecture = target.architecture()) {
     for (const auto& [mnemonic, matrix] : architecture->matrix_instructions) {
-      const bool is_allowed_tf32 = matrix.a == MatrixType::Tf32 && type == DataType::F32 && allows_tf32;
-      const bool fits = (matrix.a == ToMatrixType(type) || is_allowed_tf32) && matrix.b == matrix.a &&
+      const bool is_allowed_tf32 =
+          matrix.a == MatrixType::Tf32 && type == DataType::F32 && allows_tf32;
+      const bool fits = (matrix.a == ToMatrixType(type) || is_allowed_tf32) &&
+                        matrix.b == matrix.a &&
                         matrix.accumulator == ToMatrixType(AccumulatorOf(type)) && !matrix.scaled;
-      if (const auto described = fits ? Describe(matrix, target, type) : std::nullopt) instructions.push_back(*described);
+      if (const auto described = fits ? Describe(matrix, target, type) : std::nullopt)
+        instructions.push_back(*described);
     }
   }
   // The smaller tile wastes less at the edges, and the deeper instruction does more for each issue.

@@ -23,15 +23,20 @@ struct Instruction {
   std::string Name() const;
 
   /// The chunks of a row that one lane holds.
-  int ChunksPerLane(DataType type) const { return std::max(1, k / k_groups * BytesOf(type) / kChunkBytes); }
+  int ChunksPerLane(DataType type) const {
+    return std::max(1, k / k_groups * BytesOf(type) / kChunkBytes);
+  }
   /// The depth that one read by every lane covers. It feeds Depth / k instructions: the order of k
   /// is free so long as both operands agree on it.
-  int Depth(DataType type) const { return k_groups * ChunksPerLane(type) * kChunkBytes / BytesOf(type); }
+  int Depth(DataType type) const {
+    return k_groups * ChunksPerLane(type) * kChunkBytes / BytesOf(type);
+  }
   int AccumulatorsPerLane() const { return m * n / wave_size; }
 
   bool operator==(const Instruction&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.family, self.m, self.n, self.k, self.k_groups, self.wave_size, self.is_tf32);
+    return std::tie(self.family, self.m, self.n, self.k, self.k_groups, self.wave_size,
+                    self.is_tf32);
   }
 
   Family family = Family::Fma;

@@ -1,7 +1,7 @@
 #pragma once
 
-// One kernel, with every decision made. It is all that the lowering sees, and the key of its binary:
-// problems with equal specs share one.
+// One kernel, with every decision made. It is all that the lowering sees, and the key of its
+// binary: problems with equal specs share one.
 
 #include "plan/contraction.hpp"
 #include "plan/instruction.hpp"
@@ -32,8 +32,8 @@ struct Tiling {
 
   bool operator==(const Tiling&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.instruction, self.m, self.n, self.k, self.waves_m, self.waves_n, self.stages,
-                    self.operands, self.tiles_per_pass, self.has_dynamic_lds);
+    return std::tie(self.instruction, self.m, self.n, self.k, self.waves_m, self.waves_n,
+                    self.stages, self.operands, self.tiles_per_pass, self.has_dynamic_lds);
   }
 
   Instruction instruction;
@@ -61,8 +61,8 @@ struct KernelSpec {
   bool operator==(const KernelSpec&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.name, self.kind, self.pointers, self.scalar_count, self.threads,
-                    self.operand_type, self.result_type, self.contraction, self.epilogue, self.tiling,
-                    self.result_vector, self.grid, self.is_m_fastest, self.steps,
+                    self.operand_type, self.result_type, self.contraction, self.epilogue,
+                    self.tiling, self.result_vector, self.grid, self.is_m_fastest, self.steps,
                     self.has_ragged_k, self.has_wide_offsets, self.has_wide_indices);
   }
 

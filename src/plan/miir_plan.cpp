@@ -21,7 +21,9 @@ class PerfConfig {
     }
     for (const std::string_view field : Split(text, ',')) {
       const auto number = ParseNumber<std::uint16_t>(Trim(field));
-      if (!number) Fail(Status::InvalidArgument, "--perf_config {}: '{}' is not a small whole number", text_, field);
+      if (!number)
+        Fail(Status::InvalidArgument, "--perf_config {}: '{}' is not a small whole number", text_,
+             field);
       fields_.push_back(*number);
     }
   }
@@ -29,7 +31,8 @@ class PerfConfig {
   /// In rocMLIR's m and n.
   Tuning ToTuning(const std::vector<Instruction>& instructions, DataType type) const {
     if (instructions.front().family == Family::Vector) Refuse("the host has tilings of its own");
-    return instructions.front().family == Family::Fma ? Plain(instructions.front()) : Accelerated(instructions, type);
+    return instructions.front().family == Family::Fma ? Plain(instructions.front())
+                                                      : Accelerated(instructions, type);
   }
 
  private:
@@ -38,13 +41,15 @@ class PerfConfig {
   }
 
   void RequireFields(std::initializer_list<std::size_t> by_version) const {
-    if (version_ < 1 || std::cmp_greater(version_, by_version.size())) Refuse("its version is unknown");
+    if (version_ < 1 || std::cmp_greater(version_, by_version.size()))
+      Refuse("its version is unknown");
     const std::size_t count = by_version.begin()[version_ - 1];
     if (fields_.size() != count) Refuse(fmt::format("it should have {} fields", count));
   }
 
   int Divide(int whole, int part) const {
-    if (part == 0 || whole == 0 || whole % part != 0) Refuse(fmt::format("{} is not a multiple of {}", whole, part));
+    if (part == 0 || whole == 0 || whole % part != 0)
+      Refuse(fmt::format("{} is not a multiple of {}", whole, part));
     return whole / part;
   }
 
@@ -55,7 +60,8 @@ class PerfConfig {
     Divide(Divide(tuning.m, fields_[4]) * Divide(tuning.n, fields_[5]), fields_[0]);
     const int waves = Divide(fields_[0], instruction.wave_size);
     while (tuning.waves_m * tuning.waves_n < waves) {
-      (tuning.m / tuning.waves_m >= tuning.n / tuning.waves_n ? tuning.waves_m : tuning.waves_n) *= 2;
+      (tuning.m / tuning.waves_m >= tuning.n / tuning.waves_n ? tuning.waves_m : tuning.waves_n) *=
+          2;
     }
     Divide(waves, tuning.waves_m * tuning.waves_n);
     tuning.split = version_ > 1 ? fields_[6] : 1;
@@ -66,22 +72,30 @@ class PerfConfig {
   Tuning Accelerated(const std::vector<Instruction>& instructions, DataType type) const {
     RequireFields({8, 9, 11, 14});
     const int kpack_field = version_ == 4 ? 6 : 5;
-    const bool names_only_instruction = (version_ == 2 || version_ == 3) && instructions.front().family == Family::Mfma;
-    const int instruction_rows = version_ == 4 ? fields_[5] : names_only_instruction ? fields_[4] : 0;
+    const bool names_only_instruction =
+        (version_ == 2 || version_ == 3) && instructions.front().family == Family::Mfma;
+    const int instruction_rows = version_ == 4            ? fields_[5]
+                                 : names_only_instruction ? fields_[4]
+                                                          : 0;
 
-    Tuning tuning{.m = fields_[0], .n = fields_[1], .k = std::min(fields_[2], 1024) * fields_[kpack_field]};
+    Tuning tuning{
+        .m = fields_[0], .n = fields_[1], .k = std::min(fields_[2], 1024) * fields_[kpack_field]};
     tuning.waves_m = Divide(tuning.m, fields_[3]);
     // Upstream then fills the group up to four waves.
-    const int wave_n = names_only_instruction ? std::max(tuning.n / std::max(1, 4 / tuning.waves_m), instruction_rows) : fields_[4];
+    const int wave_n = names_only_instruction
+                           ? std::max(tuning.n / std::max(1, 4 / tuning.waves_m), instruction_rows)
+                           : fields_[4];
     tuning.waves_n = Divide(tuning.n, wave_n);
     tuning.split = version_ > 1 ? fields_[kpack_field + 1] : 1;
 
     // The first that is shallow enough for the tile.
     const auto found = std::ranges::find_if(instructions, [&](const Instruction& instruction) {
-      return instruction.family != Family::Fma && (instruction_rows == 0 || instruction.m == instruction_rows) &&
+      return instruction.family != Family::Fma &&
+             (instruction_rows == 0 || instruction.m == instruction_rows) &&
              instruction.Depth(type) <= tuning.k;
     });
-    if (found == instructions.end()) Refuse("kiln has no matrix instruction of that size and depth");
+    if (found == instructions.end())
+      Refuse("kiln has no matrix instruction of that size and depth");
     tuning.instruction = found->Name();
     return tuning;
   }
@@ -114,23 +128,30 @@ MiirPlan MiirPlan::Make(const MiirOptions& options, const std::optional<Target>&
                          .allows_matrix_instructions = options.wants_matrix_instructions,
                          .allows_dynamic_lds = false,
                          // Upstream's callers bring a workspace only for this case.
-                         .allows_split = direction == Direction::BackwardWeights && options.wants_matrix_instructions});
+                         .allows_split = direction == Direction::BackwardWeights &&
+                                         options.wants_matrix_instructions});
   const Family family = planner.instructions().front().family;
   if (options.wants_matrix_instructions && family == Family::Fma) {
-    Fail(Status::Unsupported, "--x2 asks for matrix instructions, and {} has none for {}", target.processor(),
-         ToString(options.problem.OperandType()));
+    Fail(Status::Unsupported, "--x2 asks for matrix instructions, and {} has none for {}",
+         target.processor(), ToString(options.problem.OperandType()));
   }
 
   const std::string& config = options.perf_config;
-  const Tuning tuning = config.empty()                              ? planner.DefaultTuning()
-                        : config.find("tile=") != std::string::npos ? Tuning::Parse(config)
-                        : ToKilnsOrder(PerfConfig(config).ToTuning(planner.instructions(), options.problem.OperandType()), planner, direction);
+  const Tuning tuning =
+      config.empty() ? planner.DefaultTuning()
+      : config.find("tile=") != std::string::npos
+          ? Tuning::Parse(config)
+          : ToKilnsOrder(
+                PerfConfig(config).ToTuning(planner.instructions(), options.problem.OperandType()),
+                planner, direction);
   MiirPlan miir{target, planner.MakePlan(tuning), options.kernel_id};
   if (miir.plan.workspace_bytes > std::numeric_limits<int>::max()) {
-    Fail(Status::Unsupported, "its workspace of {} bytes is too large for Miir's int", miir.plan.workspace_bytes);
+    Fail(Status::Unsupported, "its workspace of {} bytes is too large for Miir's int",
+         miir.plan.workspace_bytes);
   }
   if (options.kernel_id < 0 || options.kernel_id >= std::ssize(miir.plan.kernels)) {
-    Fail(Status::InvalidArgument, "--kernel_id is {}, but the problem has {} kernels", options.kernel_id, miir.plan.kernels.size());
+    Fail(Status::InvalidArgument, "--kernel_id is {}, but the problem has {} kernels",
+         options.kernel_id, miir.plan.kernels.size());
   }
   miir.plan.kernels[options.kernel_id].spec.name = options.kernel_name;
   return miir;

@@ -11,7 +11,8 @@ namespace kiln {
 struct MiirPlan {
   /// `device` stands in for a missing --arch. Throws InvalidArgument for a string that cannot be
   /// read, and Unsupported for one that is not applicable.
-  static MiirPlan Make(const MiirOptions& options, const std::optional<Target>& device = std::nullopt);
+  static MiirPlan Make(const MiirOptions& options,
+                       const std::optional<Target>& device = std::nullopt);
 
   /// That of --kernel_id, under --kernel_name.
   const PlannedKernel& kernel() const { return plan.kernels[kernel_id]; }

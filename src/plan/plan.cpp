@@ -27,7 +27,8 @@ class Binder {
     if (!divisor.value.varies) return;
     const auto value = static_cast<std::uint64_t>(std::max<std::int64_t>(divisor.value.number, 1));
     const auto shift = static_cast<std::int64_t>(std::bit_width(value - 1));
-    divisor.multiplier = {static_cast<std::int64_t>(((std::uint64_t{1} << (31 + shift)) + value - 1) / value), true};
+    divisor.multiplier = {
+        static_cast<std::int64_t>(((std::uint64_t{1} << (31 + shift)) + value - 1) / value), true};
     divisor.shift = {shift, true};
     for (Scalar* scalar : {&divisor.value, &divisor.multiplier, &divisor.shift}) (*this)(*scalar);
   }
@@ -78,7 +79,8 @@ PlannedKernel TiledKernel(KernelSpec spec, Scalar slices) {
   const Scalar tiles_n = CeilDiv(sizes[N], Scalar(tiling.n));
   spec.grid = {slices, sizes[Batch], tiles_m, tiles_n};
   // Groups that run together then share a tile of the larger operand.
-  spec.is_m_fastest = std::pair(tiles_m.varies, tiles_m.number) < std::pair(tiles_n.varies, tiles_n.number);
+  spec.is_m_fastest =
+      std::pair(tiles_m.varies, tiles_m.number) < std::pair(tiles_n.varies, tiles_n.number);
   spec.steps = CeilDiv(CeilDiv(sizes[K], Scalar(tiling.k)), slices);
   const Scalar reach = spec.steps * slices * tiling.k;
   spec.has_ragged_k = reach.varies || reach.number != sizes[K].number;
@@ -106,13 +108,17 @@ PlannedKernel SumKernel(KernelSpec spec, Scalar slices, bool is_host) {
 
 std::vector<Plan::Pointer> PointersOf(const Problem& problem, bool has_workspace) {
   const auto alignment = [](const Tensor& tensor) {
-    return tensor.Span() == 0 ? 0 : std::clamp(tensor.alignment_bytes, BytesOf(tensor.type), kChunkBytes);
+    return tensor.Span() == 0
+               ? 0
+               : std::clamp(tensor.alignment_bytes, BytesOf(tensor.type), kChunkBytes);
   };
   std::vector<Plan::Pointer> pointers;
-  for (const Tensor* tensor : problem.Tensors()) pointers.push_back({static_cast<Slot>(pointers.size()), alignment(*tensor)});
+  for (const Tensor* tensor : problem.Tensors())
+    pointers.push_back({static_cast<Slot>(pointers.size()), alignment(*tensor)});
   if (has_workspace) pointers.push_back({Slot::Workspace, kChunkBytes});
   if (problem.epilogue.has_bias) pointers.push_back({Slot::Bias, BytesOf(problem.Result().type)});
-  if (problem.epilogue.has_residual) pointers.push_back({Slot::Residual, alignment(problem.Result())});
+  if (problem.epilogue.has_residual)
+    pointers.push_back({Slot::Residual, alignment(problem.Result())});
   return pointers;
 }
 
@@ -129,17 +135,21 @@ Planner::Planner(Problem problem, PlanOptions options)
   instructions_ = InstructionsFor(options_.target, problem_.OperandType(), problem_.allows_tf32);
   if (!options_.allows_matrix_instructions) instructions_ = {instructions_.back()};
   decomposition_.whole_result.sizes.fill(1);
-  if (problem_.Result().ElementCount() > 0) decomposition_ = Decompose(problem_, options_.specializes);
+  if (problem_.Result().ElementCount() > 0)
+    decomposition_ = Decompose(problem_, options_.specializes);
   for (const Contraction& part : decomposition_.parts) {
-    has_wide_indices_ |= std::ranges::any_of(part.sizes, [](Scalar size) { return size.number >= kIndexLimit; }) ||
-                         std::ranges::any_of(part.guard_limits, [](Scalar limit) { return limit.number >= kIndexLimit; });
+    has_wide_indices_ |=
+        std::ranges::any_of(part.sizes, [](Scalar size) { return size.number >= kIndexLimit; }) ||
+        std::ranges::any_of(part.guard_limits,
+                            [](Scalar limit) { return limit.number >= kIndexLimit; });
   }
 }
 
 const Contraction& Planner::MainPart() const {
   const auto& parts = decomposition_.parts;
   if (parts.empty()) return decomposition_.whole_result;
-  return *std::ranges::max_element(parts, {}, [](const Contraction& part) { return part.sizes[K].number; });
+  return *std::ranges::max_element(parts, {},
+                                   [](const Contraction& part) { return part.sizes[K].number; });
 }
 
 std::int64_t Planner::WorkspaceElements(const Tuning& tuning) const {

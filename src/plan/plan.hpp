@@ -18,8 +18,8 @@ struct PlanOptions {
   Target target;
   /// As the runtime counts them.
   unsigned compute_units = 1;
-  /// Compiles the batch and image size in, as tensors past 2^31 elements always have it. The kernels
-  /// then take only pointers.
+  /// Compiles the batch and image size in, as tensors past 2^31 elements always have it. The
+  /// kernels then take only pointers.
   bool specializes = false;
   bool allows_matrix_instructions = true;
   bool allows_dynamic_lds = true;

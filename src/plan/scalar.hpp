@@ -15,7 +15,9 @@ struct Scalar {
 
   bool Is(std::int64_t constant) const { return !varies && number == constant; }
 
-  friend Scalar operator+(Scalar a, Scalar b) { return {a.number + b.number, a.varies || b.varies}; }
+  friend Scalar operator+(Scalar a, Scalar b) {
+    return {a.number + b.number, a.varies || b.varies};
+  }
   friend Scalar operator*(Scalar a, Scalar b) {
     return a.Is(0) || b.Is(0) ? Scalar() : Scalar(a.number * b.number, a.varies || b.varies);
   }

@@ -9,10 +9,10 @@ namespace kiln {
 
 /// How a group brings one operand's tile from memory into LDS. Every number is a power of two.
 ///
-/// LDS holds the tile in chunks of 16 bytes of k, so a lane reads its part of a matrix instruction's
-/// operand in one access, whatever the tensor's layout. The chunks follow the order of memory. The tile is fetched in pieces,
-/// which go to the threads in turn. The templates run on ints in the planner and its tests, and on
-/// MLIR values in the lowering.
+/// LDS holds the tile in chunks of 16 bytes of k, so a lane reads its part of a matrix
+/// instruction's operand in one access, whatever the tensor's layout. The chunks follow the order
+/// of memory. The tile is fetched in pieces, which go to the threads in turn. The templates run on
+/// ints in the planner and its tests, and on MLIR values in the lowering.
 struct Staging {
   template <typename Int>
   struct Position {
@@ -38,15 +38,16 @@ struct Staging {
             piece % per_chunk * piece_depth + piece / (per_chunk * per_column) * ChunkElements()};
   }
 
-  /// Chunks are permuted within each line, so that neither the stores of neighbouring threads nor the
-  /// reads of neighbouring rows meet in a bank. The result is linear over XOR.
+  /// Chunks are permuted within each line, so that neither the stores of neighbouring threads nor
+  /// the reads of neighbouring rows meet in a bank. The result is linear over XOR.
   template <typename Int>
   Int ByteAddress(Position<Int> position) const {
     const int columns = depth / ChunkElements();
     const Int column = position.k / ChunkElements();
     const Int chunk = is_along_k ? position.row * columns + column : column * rows + position.row;
-    const Int twist = is_along_k ? chunk / std::max(columns, kChunksPerLine) % std::min(columns, kChunksPerLine)
-                                 : chunk / kChunksPerLine % vector;
+    const Int twist =
+        is_along_k ? chunk / std::max(columns, kChunksPerLine) % std::min(columns, kChunksPerLine)
+                   : chunk / kChunksPerLine % vector;
     return (chunk ^ twist) * kChunkBytes + position.k % ChunkElements() * element_bytes;
   }
 

@@ -26,12 +26,14 @@ std::int64_t InnermostStep(const Contraction& part, Form form, Role role) {
 bool IsDenserAlongK(const Contraction& part, Form form, Role row_role) {
   constexpr int kShortRun = 16;
   const Dim* k = part.Innermost(K);
-  if (k == nullptr || InnermostStep(part, form, K) >= InnermostStep(part, form, row_role)) return false;
+  if (k == nullptr || InnermostStep(part, form, K) >= InnermostStep(part, form, row_role))
+    return false;
   return k->extent.value.varies || k->extent.value.number >= kShortRun;
 }
 
 int LoadsPerThread(const Staging& staging, int threads) {
-  return std::max(1, staging.PieceCount() / threads) * staging.piece_depth / (staging.is_along_k ? staging.vector : 1);
+  return std::max(1, staging.PieceCount() / threads) * staging.piece_depth /
+         (staging.is_along_k ? staging.vector : 1);
 }
 
 /// For the tile in flight, and the offset and guards of each row that the thread fetches.
@@ -46,7 +48,8 @@ int RegisterBudget(const Architecture* architecture, int waves) {
   if (architecture == nullptr || architecture->compute_unit.simds == 0) return kUsual;
   const Registers& registers = architecture->registers;
   const auto waves_per_simd = CeilDiv(waves, architecture->compute_unit.simds);
-  return static_cast<int>(std::min<std::int64_t>(registers.max_vgprs, registers.vgprs_per_simd / waves_per_simd));
+  return static_cast<int>(
+      std::min<std::int64_t>(registers.max_vgprs, registers.vgprs_per_simd / waves_per_simd));
 }
 
 }  // namespace
@@ -63,7 +66,13 @@ int Planner::VectorWidth(const Contraction& part, Form form, Role role) const {
 }
 
 Tiling Planner::MakeTiling(const Tuning& tuning, const Contraction& part) const {
-  Tiling tiling{*FindInstruction(tuning.instruction), tuning.m, tuning.n, tuning.k, tuning.waves_m, tuning.waves_n, tuning.stages};
+  Tiling tiling{*FindInstruction(tuning.instruction),
+                tuning.m,
+                tuning.n,
+                tuning.k,
+                tuning.waves_m,
+                tuning.waves_n,
+                tuning.stages};
   if (tiling.instruction.family == Family::Vector) return tiling;
 
   const Architecture* architecture = options_.target.architecture();
@@ -76,35 +85,44 @@ Tiling Planner::MakeTiling(const Tuning& tuning, const Contraction& part) const 
     staging.is_along_k = along_k > 1 || (along_rows == 1 && IsDenserAlongK(part, form, role));
     staging.vector = staging.is_along_k ? along_k : along_rows;
     const int share = rows * tiling.k / (tiling.Threads() * staging.vector);
-    staging.piece_depth = staging.is_along_k ? along_k : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
+    staging.piece_depth = staging.is_along_k
+                              ? along_k
+                              : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
     staging.is_async = staging.is_along_k && along_k * bytes >= 4 && architecture != nullptr &&
                        architecture->HasCapability("HasAsyncCopy");
   }
 
   tiling.tiles_per_pass = tiling.m / tiling.waves_m / tiling.instruction.m;
-  while (tiling.tiles_per_pass > 1 && tiling.PassBytes() > tiling.stages * tiling.StageBytes()) tiling.tiles_per_pass /= 2;
+  while (tiling.tiles_per_pass > 1 && tiling.PassBytes() > tiling.stages * tiling.StageBytes())
+    tiling.tiles_per_pass /= 2;
   const unsigned static_limit = architecture != nullptr ? architecture->limits.static_lds_bytes : 0;
   tiling.has_dynamic_lds = static_limit != 0 && std::cmp_greater(tiling.LdsBytes(), static_limit);
   return tiling;
 }
 
-std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling, const Contraction& part) const {
+std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling,
+                                                const Contraction& part) const {
   const TargetLimits& limits = options_.target.limits();
   if (std::cmp_greater(tiling.Threads(), limits.threads_per_group)) {
-    return fmt::format("it has {} threads, and the limit is {}", tiling.Threads(), limits.threads_per_group);
+    return fmt::format("it has {} threads, and the limit is {}", tiling.Threads(),
+                       limits.threads_per_group);
   }
   if (std::cmp_greater(tiling.LdsBytes(), limits.lds_bytes)) {
-    return fmt::format("it needs {} bytes of LDS, and the limit is {}", tiling.LdsBytes(), limits.lds_bytes);
+    return fmt::format("it needs {} bytes of LDS, and the limit is {}", tiling.LdsBytes(),
+                       limits.lds_bytes);
   }
   if (tiling.has_dynamic_lds && !options_.allows_dynamic_lds) {
-    return fmt::format("it needs {} bytes of LDS, which takes a launch with dynamic LDS", tiling.LdsBytes());
+    return fmt::format("it needs {} bytes of LDS, which takes a launch with dynamic LDS",
+                       tiling.LdsBytes());
   }
 
   // On AMD, each check of a guard leaves a mask of lanes in scalar registers.
   constexpr int kMostMaskRegisters = 64;
   const Architecture* architecture = options_.target.architecture();
-  const int checks = LoadsPerThread(tiling.operands[part.guarded], tiling.Threads()) * part.GuardCount(part.guarded);
-  if (architecture != nullptr && architecture->registers.max_sgprs != 0 && checks * tiling.instruction.wave_size / 32 > kMostMaskRegisters) {
+  const int checks = LoadsPerThread(tiling.operands[part.guarded], tiling.Threads()) *
+                     part.GuardCount(part.guarded);
+  if (architecture != nullptr && architecture->registers.max_sgprs != 0 &&
+      checks * tiling.instruction.wave_size / 32 > kMostMaskRegisters) {
     return fmt::format("{} checks for padding in each step would spill scalar registers", checks);
   }
 
@@ -114,7 +132,8 @@ std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling, const Cont
   int registers = kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
                   fragments * instruction.ChunksPerLane(problem_.OperandType()) * kChunkBytes / 4;
   for (const Form form : {A, B}) {
-    const int per_row = (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
+    const int per_row =
+        (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
     registers += StagingRegisters(tiling.operands[form], tiling.Threads(), per_row);
   }
   const int budget = RegisterBudget(architecture, tiling.waves_m * tiling.waves_n);
@@ -135,8 +154,10 @@ std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
       return fmt::format("{} is not a power of two up to {}", size, kMaxTile);
     }
   }
-  if (tuning.split < 1 || tuning.split > kMaxSplit) return fmt::format("split must be from 1 to {}", kMaxSplit);
-  if (tuning.stages < 2 || tuning.stages > kMaxStages) return fmt::format("stages must be from 2 to {}", kMaxStages);
+  if (tuning.split < 1 || tuning.split > kMaxSplit)
+    return fmt::format("split must be from 1 to {}", kMaxSplit);
+  if (tuning.stages < 2 || tuning.stages > kMaxStages)
+    return fmt::format("stages must be from 2 to {}", kMaxStages);
   if (WorkspaceElements(tuning) > std::int64_t{1} << 40) return "its workspace would pass 4 TiB";
 
   const int least_m = std::max(Staging::kChunksPerLine, instruction->m * tuning.waves_m);
@@ -144,12 +165,15 @@ std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
   const bool is_host = instruction->family == Family::Vector;
   const int least_k = is_host ? 1 : instruction->Depth(problem_.OperandType());
   if (tuning.m < least_m || tuning.n < least_n || tuning.k < least_k) {
-    return fmt::format("this instruction and these waves need a tile of at least {}x{}x{}", least_m, least_n, least_k);
+    return fmt::format("this instruction and these waves need a tile of at least {}x{}x{}", least_m,
+                       least_n, least_k);
   }
   if (is_host) {
     constexpr int kMostOnStack = 64 * 1024;
-    if (tuning.waves_m * tuning.waves_n != 1 || tuning.stages != 2) return "the host has no waves or stages to set";
-    if (tuning.m * tuning.n + (tuning.m + tuning.n) * tuning.k > kMostOnStack) return "its tiles take more than 256 KiB";
+    if (tuning.waves_m * tuning.waves_n != 1 || tuning.stages != 2)
+      return "the host has no waves or stages to set";
+    if (tuning.m * tuning.n + (tuning.m + tuning.n) * tuning.k > kMostOnStack)
+      return "its tiles take more than 256 KiB";
     return std::nullopt;
   }
   for (const Contraction& part : decomposition_.parts) {

@@ -29,7 +29,8 @@ constexpr DataType AccumulatorOf(DataType type) {
 
 struct Tensor {
   /// With no gaps. `order` lists the dims from the outermost in memory to the innermost.
-  static Tensor Packed(DataType type, std::vector<std::int64_t> dims, const std::vector<int>& order);
+  static Tensor Packed(DataType type, std::vector<std::int64_t> dims,
+                       const std::vector<int>& order);
 
   std::int64_t ElementCount() const;
   /// From the first element to the end of the last, in elements; zero if it has none.
@@ -45,7 +46,19 @@ struct Tensor {
 };
 
 /// MIOpen's modes, with its numbers.
-enum class ActivationMode { Identity, Logistic, Tanh, Relu, SoftRelu, Abs, Power, ClippedRelu, LeakyRelu, Elu, Clamp };
+enum class ActivationMode {
+  Identity,
+  Logistic,
+  Tanh,
+  Relu,
+  SoftRelu,
+  Abs,
+  Power,
+  ClippedRelu,
+  LeakyRelu,
+  Elu,
+  Clamp
+};
 
 struct Activation {
   ActivationMode mode = ActivationMode::Identity;
@@ -68,7 +81,9 @@ struct Epilogue {
   Activation activation;
 
   bool operator==(const Epilogue&) const = default;
-  static auto Fields(auto& self) { return std::tie(self.has_bias, self.has_residual, self.activation); }
+  static auto Fields(auto& self) {
+    return std::tie(self.has_bias, self.has_residual, self.activation);
+  }
 };
 
 enum class Direction { Forward, BackwardData, BackwardWeights };
@@ -124,9 +139,10 @@ struct Problem {
   /// Each input read once and the result written once.
   double BytesMoved() const;
 
-  /// Throws InvalidArgument for an impossible problem and Unsupported for one that kiln does not do,
-  /// naming the cause. After it, no product of a tensor's dims or span passes 2^48, and no stride,
-  /// dilation, padding or filter extent passes 2^20. The batch (N, or a GEMM's batch or M) may be 0.
+  /// Throws InvalidArgument for an impossible problem and Unsupported for one that kiln does not
+  /// do, naming the cause. After it, no product of a tensor's dims or span passes 2^48, and no
+  /// stride, dilation, padding or filter extent passes 2^20. The batch (N, or a GEMM's batch or M)
+  /// may be 0.
   void Validate() const;
 
   bool operator==(const Problem&) const = default;

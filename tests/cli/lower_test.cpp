@@ -4,10 +4,14 @@ namespace kiln::test {
 namespace {
 
 constexpr const char* kMiir =
-    "--x2 1 --operation conv2d_bwd_weight --kernel_id 0 --num_cu 120 --arch amdgcn-amd-amdhsa:gfx942:sramecc+:xnack- "
-    "--groupsize 1 --fil_layout GNCHW --fil_type fp16 --in_layout NGCHW --out_layout NGCHW --in_type fp16 --out_type fp16 "
-    "--batchsize 256 --in_channels 1024 --out_channels 2048 --in_h 14 --in_w 14 --fil_h 1 --fil_w 1 --out_h 8 --out_w 8 "
-    "--dilation_h 2 --dilation_w 2 --conv_stride_h 2 --conv_stride_w 2 --padding_h 1 --padding_w 1 --kernel_name igemm";
+    "--x2 1 --operation conv2d_bwd_weight --kernel_id 0 --num_cu 120 --arch "
+    "amdgcn-amd-amdhsa:gfx942:sramecc+:xnack- "
+    "--groupsize 1 --fil_layout GNCHW --fil_type fp16 --in_layout NGCHW --out_layout NGCHW "
+    "--in_type fp16 --out_type fp16 "
+    "--batchsize 256 --in_channels 1024 --out_channels 2048 --in_h 14 --in_w 14 --fil_h 1 --fil_w "
+    "1 --out_h 8 --out_w 8 "
+    "--dilation_h 2 --dilation_w 2 --conv_stride_h 2 --conv_stride_w 2 --padding_h 1 --padding_w 1 "
+    "--kernel_name igemm";
 constexpr const char* kLine = "convfp16 -n 2 -c 16 -H 8 -W 8 -k 32 -I NHWC -f NHWC -O NHWC -F 1";
 
 class Lower : public CommandTest {
@@ -20,19 +24,24 @@ class Lower : public CommandTest {
 
 TEST_F(Lower, ShowsEveryStage) {
   EXPECT_THAT(Kiln({"lower", kMiir, "--emit", "mlir"}).output, HasSubstr("amdgpu.mfma"));
-  EXPECT_THAT(Kiln({"lower", "--emit", "llvm", kMiir}).output, HasSubstr("amdgpu_kernel void @igemm"));
+  EXPECT_THAT(Kiln({"lower", "--emit", "llvm", kMiir}).output,
+              HasSubstr("amdgpu_kernel void @igemm"));
   EXPECT_THAT(Kiln({"lower", kMiir, "--emit", "asm"}).output, HasSubstr("v_mfma_f32_16x16x16_f16"));
   EXPECT_EQ(KilnJson({"lower", kMiir, "--emit", "binary", "-o", output})["local_size"], 256);
   EXPECT_EQ(KilnJson({"inspect", output})["target"], "gfx942:sramecc+:xnack-");
 }
 
 TEST_F(Lower, TakesALineAndUsesEachTargetsInstructions) {
-  const auto assembly = [&](const char* target) { return Kiln({"lower", kLine, "--target", target, "--emit", "asm"}).output; };
-  EXPECT_THAT(assembly("gfx1100"), testing::AllOf(HasSubstr("v_wmma_f32_16x16x16_f16"), HasSubstr("global_load_b128")));
+  const auto assembly = [&](const char* target) {
+    return Kiln({"lower", kLine, "--target", target, "--emit", "asm"}).output;
+  };
+  EXPECT_THAT(assembly("gfx1100"),
+              testing::AllOf(HasSubstr("v_wmma_f32_16x16x16_f16"), HasSubstr("global_load_b128")));
   EXPECT_THAT(assembly("gfx11-generic"), HasSubstr("v_wmma_f32_16x16x16_f16"));
   EXPECT_THAT(assembly("gfx950"), HasSubstr("v_mfma_f32_16x16x32_f16"));
   if (WhyMissing(Backend::Cuda, {})) return;
-  EXPECT_THAT(assembly("sm_80"), testing::AllOf(HasSubstr("mma.sync.aligned.m16n8k16"), HasSubstr("cp.async.cg")));
+  EXPECT_THAT(assembly("sm_80"),
+              testing::AllOf(HasSubstr("mma.sync.aligned.m16n8k16"), HasSubstr("cp.async.cg")));
   for (const char* target : {"sm_80", "sm_90a", "sm_120"}) {
     EXPECT_EQ(KilnJson({"lower", kLine, "--target", target})["binary"]["target"], target);
   }
@@ -41,9 +50,11 @@ TEST_F(Lower, TakesALineAndUsesEachTargetsInstructions) {
 TEST_F(Lower, ActivationsNeedNoDeviceLibrary) {
   for (const char* activation : {"tanh", "softrelu", "power"}) {
     const std::string line = kLine + std::string(" --activation ") + activation;
-    EXPECT_THAT(Kiln({"lower", line, "--target", "gfx942", "--emit", "asm"}).output, HasSubstr("v_exp_f32"));
+    EXPECT_THAT(Kiln({"lower", line, "--target", "gfx942", "--emit", "asm"}).output,
+                HasSubstr("v_exp_f32"));
     if (WhyMissing(Backend::Cuda, {})) continue;
-    EXPECT_THAT(Kiln({"lower", line, "--target", "sm_80", "--emit", "asm"}).output, HasSubstr("ex2.approx"));
+    EXPECT_THAT(Kiln({"lower", line, "--target", "sm_80", "--emit", "asm"}).output,
+                HasSubstr("ex2.approx"));
   }
 }
 
@@ -63,7 +74,8 @@ TEST_F(Lower, PackedProblemsRunWithNoWorker) {
   sized.insert(sized.end(), {"--num-cu", std::to_string(UsableCores())});
   EXPECT_THAT(KilnJson(sized)["parameters"]["tunings"][1]["tuning"], HasSubstr("vector,tile="));
 
-  environment = {"KILN_BACKEND=host", "KILN_CACHE_DIR=off", "KILN_WORKER_DIR=/absent", "KILN_PACKS=" + output};
+  environment = {"KILN_BACKEND=host", "KILN_CACHE_DIR=off", "KILN_WORKER_DIR=/absent",
+                 "KILN_PACKS=" + output};
   const ProgramResult run = Kiln({"run", "--file", list, "--verify"});
   EXPECT_EQ(run.status, 0) << run.output << run.errors;
 }

@@ -13,11 +13,13 @@ class Generated : public DeviceTest {
     const Executable executable(handle(), MakePlan(problem, options));
     const Verifier verifier(handle(), problem, executable.plan().workspace_bytes);
     executable(verifier.operands());
-    EXPECT_EQ(verifier.Check().fault, "") << ToLine(problem) << " " << executable.plan().tuning.ToString();
+    EXPECT_EQ(verifier.Check().fault, "")
+        << ToLine(problem) << " " << executable.plan().tuning.ToString();
   }
 
   void ExpectVerifies(const std::string& line) const {
-    for (const Problem& problem : ParseLine(line)) ExpectVerifies(problem, PlanOptionsFor(handle()));
+    for (const Problem& problem : ParseLine(line))
+      ExpectVerifies(problem, PlanOptionsFor(handle()));
   }
 };
 KILN_ON_EVERY_DEVICE(Generated);
@@ -25,14 +27,17 @@ KILN_ON_EVERY_DEVICE(Generated);
 TEST_P(Generated, EachDirectionTypeAndLayout) {
   for (const char* verb : {"conv", "convfp16", "convbfp16", "convint8 -F 1"}) {
     for (const char* layout : {"", " -I NHWC -f NHWC -O NHWC"}) {
-      ExpectVerifies(fmt::format("{} -n 2 -c 16 -H 6 -W 5 -k 24 -y 3 -x 3 -p 1 -q 1 -u 2{}", verb, layout));
+      ExpectVerifies(
+          fmt::format("{} -n 2 -c 16 -H 6 -W 5 -k 24 -y 3 -x 3 -p 1 -q 1 -u 2{}", verb, layout));
     }
   }
 }
 
 TEST_P(Generated, EachInstruction) {
   for (const char* type : {"f32", "f16", "bf16", "i8"}) {
-    Problem problem = ParseLine(fmt::format("-t {} -transA false -transB true -g 1 -m 40 -n 36 -k 80", type)).at(0);
+    Problem problem =
+        ParseLine(fmt::format("-t {} -transA false -transB true -g 1 -m 40 -n 36 -k 80", type))
+            .at(0);
     problem.allows_tf32 = true;
     PlanOptions options = PlanOptionsFor(handle());
     const Planner planner(problem, options);
@@ -48,13 +53,15 @@ TEST_P(Generated, RandomProblemsAndParameters) {
   const bool is_slow = GetEnvironment("KILN_TEST_GPU_IS_SIMULATED").has_value();
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < Rounds(20); ++round) {
-    ExpectRandomPlanVerifies(handle(), RandomProblemWithin(is_slow ? 1e5 : 1e8, random), PlanOptionsFor(handle()), random);
+    ExpectRandomPlanVerifies(handle(), RandomProblemWithin(is_slow ? 1e5 : 1e8, random),
+                             PlanOptionsFor(handle()), random);
   }
 }
 
 TEST_P(Generated, OneKernelServesEveryBatchAndImageSize) {
   for (const char* size : {"-n 1 -H 5 -W 7", "-n 3 -H 9 -W 4", "-n 2 -H 3 -W 11"}) {
-    ExpectVerifies(fmt::format("convfp16 {} -c 8 -k 8 -y 3 -x 3 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1", size));
+    ExpectVerifies(fmt::format(
+        "convfp16 {} -c 8 -k 8 -y 3 -x 3 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1", size));
   }
   EXPECT_EQ(handle().GetStatistics().compiles, 1);
 }
@@ -65,11 +72,13 @@ TEST_P(Generated, EmptyBatchHasNoResultButZeroesTheWeightsGradient) {
 }
 
 TEST_P(Generated, WideOffsetsAndIndices) {
-  const Problem problem = ParseLine("convfp16 -n 2 -c 8 -H 6 -W 5 -k 8 -y 3 -x 3 -p 1 -q 1 -u 2 -F 2").at(0);
+  const Problem problem =
+      ParseLine("convfp16 -n 2 -c 8 -H 6 -W 5 -k 8 -y 3 -x 3 -p 1 -q 1 -u 2 -F 2").at(0);
   PlanOptions options = PlanOptionsFor(handle());
   options.specializes = true;
   Plan plan = MakePlan(problem, options);
-  for (PlannedKernel& kernel : plan.kernels) kernel.spec.has_wide_offsets = kernel.spec.has_wide_indices = true;
+  for (PlannedKernel& kernel : plan.kernels)
+    kernel.spec.has_wide_offsets = kernel.spec.has_wide_indices = true;
   const Verifier verifier(handle(), problem, plan.workspace_bytes);
   Executable(handle(), plan)(verifier.operands());
   EXPECT_EQ(verifier.Check().fault, "");

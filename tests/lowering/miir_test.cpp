@@ -43,27 +43,36 @@ TEST_F(Miir, QuestionsNeedNoWorker) {
   EXPECT_EQ(MiirGetKernelCount(backward), 2);
   EXPECT_EQ(MiirGetKernelCount(backward + kThreeByThree), 4);
   EXPECT_EQ(MiirGetKernelCount(backward + kThreeByThree + "--kernel_id 3"), 1);
-  EXPECT_FAILS(MiirGetKernelCount(backward + " --kernel_id 2"), Status::InvalidArgument, "--kernel_id");
+  EXPECT_FAILS(MiirGetKernelCount(backward + " --kernel_id 2"), Status::InvalidArgument,
+               "--kernel_id");
   std::vector<char> buffer;
   EXPECT_FAILS(MiirGenBin(config, buffer), Status::Unavailable, "kiln-lower-worker");
 }
 
 TEST_F(Miir, PerfConfigIsHonouredOrNotApplicable) {
   const auto tuning = [](const std::string& config) {
-    return MiirPlan::Make(MiirOptions::Parse(kForward + kAccelerated + config)).plan.tuning.ToString();
+    return MiirPlan::Make(MiirOptions::Parse(kForward + kAccelerated + config))
+        .plan.tuning.ToString();
   };
-  EXPECT_EQ(tuning("--perf_config 128,64,4,64,32,4,1,1"), "mfma16x16x4,tile=128x64x16,waves=2x2,stages=2,split=1");
-  EXPECT_EQ(tuning("--perf_config v2:128,64,4,64,32,4,2,1,1"), "mfma32x32x2,tile=128x64x16,waves=2x2,stages=2,split=2");
-  EXPECT_EQ(tuning("--perf_config v3:32,64,8,32,16,8,1,1,2,1,1"), "mfma16x16x4,tile=32x64x64,waves=1x4,stages=2,split=1");
-  EXPECT_EQ(tuning("--perf_config 128,64,4,64,32,4,1,1 --in_layout NHWGC --out_layout NHWGC --fil_layout GNHWC"),
+  EXPECT_EQ(tuning("--perf_config 128,64,4,64,32,4,1,1"),
+            "mfma16x16x4,tile=128x64x16,waves=2x2,stages=2,split=1");
+  EXPECT_EQ(tuning("--perf_config v2:128,64,4,64,32,4,2,1,1"),
+            "mfma32x32x2,tile=128x64x16,waves=2x2,stages=2,split=2");
+  EXPECT_EQ(tuning("--perf_config v3:32,64,8,32,16,8,1,1,2,1,1"),
+            "mfma16x16x4,tile=32x64x64,waves=1x4,stages=2,split=1");
+  EXPECT_EQ(tuning("--perf_config 128,64,4,64,32,4,1,1 --in_layout NHWGC --out_layout NHWGC "
+                   "--fil_layout GNHWC"),
             "mfma16x16x4,tile=64x128x16,waves=2x2,stages=2,split=1");
 
-  for (const char* config : {"96,64,4,32,32,4,1,1", "128,64,4,0,32,4,1,1", "256,256,16,128,128,8,1,1", "v9:1", "1,2,3", "lots"}) {
-    EXPECT_FALSE(MiirIsConfigApplicable(kForward + kAccelerated + "--perf_config " + config)) << config;
+  for (const char* config : {"96,64,4,32,32,4,1,1", "128,64,4,0,32,4,1,1",
+                             "256,256,16,128,128,8,1,1", "v9:1", "1,2,3", "lots"}) {
+    EXPECT_FALSE(MiirIsConfigApplicable(kForward + kAccelerated + "--perf_config " + config))
+        << config;
   }
   EXPECT_FALSE(MiirIsConfigApplicable(kForward + "--x2 1"));
-  EXPECT_FAILS(MiirGetWorkspaceSize(kForward + kAccelerated + "--perf_config v2:128,64,4,64,32,4,64,1,1"),
-               Status::Unsupported, "too large for Miir's int");
+  EXPECT_FAILS(
+      MiirGetWorkspaceSize(kForward + kAccelerated + "--perf_config v2:128,64,4,64,32,4,64,1,1"),
+      Status::Unsupported, "too large for Miir's int");
 }
 
 TEST_F(Miir, CInterfaceGivesACodeObjectWithBarePointers) {
@@ -94,7 +103,8 @@ TEST_F(Miir, CInterfaceHasAStatusForEveryFault) {
   EXPECT_EQ(miirCreateHandle((kForward + "--arch gfxfoo").c_str()), nullptr);
   EXPECT_EQ(miirGetKernelCount(nullptr), -1);
   EXPECT_EQ(miirGetWorkspaceSize(nullptr), 0);
-  EXPECT_THAT((std::array{miirLowerTuningParams(nullptr), miirLowerBin(nullptr), miirBufferGet(nullptr, nullptr, &size),
+  EXPECT_THAT((std::array{miirLowerTuningParams(nullptr), miirLowerBin(nullptr),
+                          miirBufferGet(nullptr, nullptr, &size),
                           miirGetExecutionDims(nullptr, &size, &size), miirDestroyHandle(nullptr)}),
               Each(MIIR_INVALID_PARAM));
 
@@ -114,22 +124,28 @@ TEST_P(MiirPrograms, CallerThatLoopsOverKernelIdsGetsTheResult) {
   const bool has_matrix_units = !target.architecture()->matrix_instructions.empty();
   for (const char* operation : {"conv2d", "conv2d_bwd_data", "conv2d_bwd_weight"}) {
     const std::string common = fmt::format(
-        "{}{}{} --operation {} --arch {} --x2 {:d} --batchsize 12 --in_channels 4 --out_channels 6 --in_type fp16 --fil_type fp16 --out_type fp16",
+        "{}{}{} --operation {} --arch {} --x2 {:d} --batchsize 12 --in_channels 4 --out_channels 6 "
+        "--in_type fp16 --fil_type fp16 --out_type fp16",
         kForward, kStrided, kThreeByThree, operation, target.Id(), has_matrix_units);
-    const Verifier verifier(handle(), MiirOptions::Parse(common).problem, MiirGetWorkspaceSize(common));
+    const Verifier verifier(handle(), MiirOptions::Parse(common).problem,
+                            MiirGetWorkspaceSize(common));
     const auto& [w, x, y] = verifier.operands().tensors;
     for (int id = 0; id < MiirGetKernelCount(common); ++id) {
       const std::string name = fmt::format("igemm{}", id);
-      const std::string params = fmt::format("{} --kernel_id {} --kernel_name {}", common, id, name);
+      const std::string params =
+          fmt::format("{} --kernel_id {} --kernel_name {}", common, id, name);
       std::size_t local = 0;
       std::size_t global = 0;
       MiirGenLaunchParams(params, local, global);
-      const KernelInvoke kernel = handle().AddKernel("", "", name + ".mlir", name, {local}, {global}, params);
-      MiirGetWorkspaceSize(common) == 0 ? kernel(w, x, y) : kernel(w, x, y, verifier.operands().workspace);
+      const KernelInvoke kernel =
+          handle().AddKernel("", "", name + ".mlir", name, {local}, {global}, params);
+      MiirGetWorkspaceSize(common) == 0 ? kernel(w, x, y)
+                                        : kernel(w, x, y, verifier.operands().workspace);
     }
     EXPECT_EQ(verifier.Check().fault, "") << operation;
   }
-  EXPECT_FAILS(handle().LoadProgram("other.mlir", kForward + "--arch gfx803"), Status::Unsupported, "--arch gfx803");
+  EXPECT_FAILS(handle().LoadProgram("other.mlir", kForward + "--arch gfx803"), Status::Unsupported,
+               "--arch gfx803");
 }
 
 }  // namespace

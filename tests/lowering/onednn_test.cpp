@@ -10,7 +10,8 @@ namespace {
 
 class AgainstOneDnn : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(TilingsOf, AgainstOneDnn,
-                         testing::Values("host", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"),
+                         testing::Values("host", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950",
+                                         "gfx1100", "gfx1201"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(AgainstOneDnn, RandomProblemsAndParameters) {

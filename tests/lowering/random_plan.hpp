@@ -11,10 +11,13 @@
 namespace kiln::test {
 
 /// KILN_TEST_EFFORT multiplies the rounds of a random test.
-inline int Rounds(int usual) { return usual * std::stoi(GetEnvironment("KILN_TEST_EFFORT").value_or("1")); }
+inline int Rounds(int usual) {
+  return usual * std::stoi(GetEnvironment("KILN_TEST_EFFORT").value_or("1"));
+}
 
 /// Plans the problem with random choices from its whole space, runs it and checks it.
-inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& problem, PlanOptions options, std::mt19937& random,
+inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& problem,
+                                     PlanOptions options, std::mt19937& random,
                                      OtherReference (*make_reference)(const Inputs&) = nullptr) {
   options.specializes = random() % 2 == 0;
   options.compute_units = 1 + random() % 64;
@@ -22,12 +25,15 @@ inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& proble
   const std::vector<Tuning> space = planner.Space();
   Tuning tuning = space[random() % 3 == 0 ? 0 : random() % space.size()];
   if (random() % 4 == 0) tuning.split = 2 + static_cast<int>(random() % 3);
-  SCOPED_TRACE(fmt::format("\"{}\" --tuning {}{}", ToLine(problem), tuning.ToString(), options.specializes ? " --specialize" : ""));
+  SCOPED_TRACE(fmt::format("\"{}\" --tuning {}{}", ToLine(problem), tuning.ToString(),
+                           options.specializes ? " --specialize" : ""));
 
   const Executable executable(handle, planner.MakePlan(tuning));
   const Verifier verifier(handle, problem, executable.plan().workspace_bytes);
   executable(verifier.operands());
-  EXPECT_EQ(verifier.Check(make_reference != nullptr ? make_reference(verifier.inputs()) : nullptr).fault, "");
+  EXPECT_EQ(
+      verifier.Check(make_reference != nullptr ? make_reference(verifier.inputs()) : nullptr).fault,
+      "");
 }
 
 inline Problem RandomProblemWithin(double most_flops, std::mt19937& random) {

@@ -5,7 +5,6 @@
 #include "compiler/planned_program.hpp"
 #include "random_plan.hpp"
 
-
 namespace kiln::test {
 namespace {
 
@@ -13,8 +12,9 @@ std::vector<Problem> Workloads() {
   const fs::path folder = KILN_SOURCE_DIR "/bench/workloads";
   const Directions all{Direction::Forward, Direction::BackwardData, Direction::BackwardWeights};
   std::vector<Problem> problems;
-  for (const auto& [file, directions] : {std::pair("large.txt", Directions()), std::pair("field.txt", Directions()),
-                                         std::pair("resnet50.txt", all), std::pair("gemm.txt", Directions())}) {
+  for (const auto& [file, directions] :
+       {std::pair("large.txt", Directions()), std::pair("field.txt", Directions()),
+        std::pair("resnet50.txt", all), std::pair("gemm.txt", Directions())}) {
     for (const ProblemLine& line : ReadProblemFile(folder / file, directions)) {
       problems.insert(problems.end(), line.problems.begin(), line.problems.end());
     }
@@ -23,7 +23,9 @@ std::vector<Problem> Workloads() {
 }
 
 class DefaultKernels : public testing::TestWithParam<const char*> {};
-INSTANTIATE_TEST_SUITE_P(For, DefaultKernels, testing::Values("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"),
+INSTANTIATE_TEST_SUITE_P(For, DefaultKernels,
+                         testing::Values("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100",
+                                         "gfx1201"),
                          [](const auto& test) { return test.param; });
 
 // Every problem is planned. A sample is lowered, which KILN_TEST_EFFORT=20 makes the whole.
@@ -38,9 +40,12 @@ TEST_P(DefaultKernels, HaveNoSpills) {
     const Plan plan = MakePlan(problems[index], {target, 104});
     if (std::cmp_greater_equal(index % kSampleStep, Rounds(1))) continue;
     for (const PlannedKernel& planned : plan.kernels) {
-      const auto binary = compiler.Build({PlannedInput(planned.spec), std::make_shared<SourceMap>(), target}).binary;
+      const auto binary =
+          compiler.Build({PlannedInput(planned.spec), std::make_shared<SourceMap>(), target})
+              .binary;
       const KernelInfo& kernel = binary->FindKernel(planned.spec.name);
-      EXPECT_EQ(kernel.spilled_registers + kernel.scratch_bytes, 0) << ToLine(problems[index]) << " " << plan.tuning.ToString();
+      EXPECT_EQ(kernel.spilled_registers + kernel.scratch_bytes, 0)
+          << ToLine(problems[index]) << " " << plan.tuning.ToString();
     }
   }
 }

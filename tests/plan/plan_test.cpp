@@ -47,7 +47,8 @@ TEST(Planner, InvalidTuningHasItsReason) {
 }
 
 TEST(Planner, TakesEachArchitecturesInstructionAndTf32OnlyIfAllowed) {
-  const auto instruction = [](const std::string& verb, const char* target, bool allows_tf32 = false) {
+  const auto instruction = [](const std::string& verb, const char* target,
+                              bool allows_tf32 = false) {
     Problem problem = ProblemOf(verb + " " + kLayer);
     problem.allows_tf32 = allows_tf32;
     return MakePlan(problem, {Target::Parse(target)}).tuning.instruction;
@@ -68,10 +69,13 @@ TEST(Planner, TakesEachArchitecturesInstructionAndTf32OnlyIfAllowed) {
 TEST(Planner, LoadsSixteenBytesWhereTheLayoutAllows) {
   const auto widths = [](const std::string& line) {
     const KernelSpec spec = MakePlan(ProblemOf(line), {Target::Parse("gfx942")}).kernels.at(0).spec;
-    return std::array{spec.tiling.operands[A].vector, spec.tiling.operands[B].vector, spec.result_vector};
+    return std::array{spec.tiling.operands[A].vector, spec.tiling.operands[B].vector,
+                      spec.result_vector};
   };
   for (const char* direction : {" -F 1", " -F 2", " -F 4"}) {
-    EXPECT_THAT(widths(std::string("convfp16 ") + kLayer + kChannelsLast + direction), testing::Each(8)) << direction;
+    EXPECT_THAT(widths(std::string("convfp16 ") + kLayer + kChannelsLast + direction),
+                testing::Each(8))
+        << direction;
   }
   EXPECT_THAT(widths("convfp16 -n 8 -c 64 -H 8 -W 8 -k 64 -y 1 -x 1 -F 1"), testing::Each(8));
   EXPECT_EQ(widths(std::string("convfp16 ") + kLayer), (std::array{8, 1, 8}));
@@ -82,7 +86,8 @@ TEST(Planner, SplitsKWhenTheGridIsTooSmall) {
   ASSERT_EQ(plan.kernels.size(), 2);
   EXPECT_GT(plan.tuning.split, 1);
   EXPECT_EQ(plan.workspace_bytes, std::size_t{4} * 16 * 256 * plan.tuning.split);
-  EXPECT_EQ(MakePlan(ProblemOf("8192 8192 8192"), {Target::Parse("gfx942"), 304}).workspace_bytes, 0);
+  EXPECT_EQ(MakePlan(ProblemOf("8192 8192 8192"), {Target::Parse("gfx942"), 304}).workspace_bytes,
+            0);
 }
 
 TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
@@ -90,9 +95,11 @@ TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
     for (const char* direction : {"1", "2", "4"}) {
       std::vector<KernelSpec> specs;
       for (int shape = 0; shape < 200; ++shape) {
-        const std::string line = fmt::format("convfp16 -n {} -H {} -W {} -c 256 -k 256 -y 3 -x 3 -p 1 -q 1 -F {}{}",
-                                             1 + shape * 7 % 64, 7 + shape * 5 % 57, 7 + shape * 11 % 53, direction, layout);
-        for (const auto& kernel : MakePlan(ProblemOf(line), {Target::Parse("gfx942"), 304}).kernels) {
+        const std::string line = fmt::format(
+            "convfp16 -n {} -H {} -W {} -c 256 -k 256 -y 3 -x 3 -p 1 -q 1 -F {}{}",
+            1 + shape * 7 % 64, 7 + shape * 5 % 57, 7 + shape * 11 % 53, direction, layout);
+        for (const auto& kernel :
+             MakePlan(ProblemOf(line), {Target::Parse("gfx942"), 304}).kernels) {
           if (std::ranges::count(specs, kernel.spec) == 0) specs.push_back(kernel.spec);
         }
       }
@@ -102,7 +109,9 @@ TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
 }
 
 TEST(Planner, TensorsPastTwoToThe31ElementsGetWideOffsets) {
-  const auto spec = [](const char* line) { return MakePlan(ProblemOf(line), {Target::Parse("gfx942")}).kernels.at(0).spec; };
+  const auto spec = [](const char* line) {
+    return MakePlan(ProblemOf(line), {Target::Parse("gfx942")}).kernels.at(0).spec;
+  };
   EXPECT_FALSE(spec("conv -n 31 -c 64 -H 1024 -W 1024 -k 8 -F 1").has_wide_offsets);
   EXPECT_TRUE(spec("conv -n 33 -c 64 -H 1024 -W 1024 -k 8 -F 1").has_wide_offsets);
   EXPECT_FALSE(spec("conv -n 33 -c 64 -H 1024 -W 1024 -k 8 -F 1").has_wide_indices);
@@ -111,7 +120,8 @@ TEST(Planner, TensorsPastTwoToThe31ElementsGetWideOffsets) {
 
 TEST(Planner, SpaceIsValidDistinctAndStartsWithTheDefault) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-  for (const char* target : {"host", "gfx900", "gfx908", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80"}) {
+  for (const char* target :
+       {"host", "gfx900", "gfx908", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80"}) {
     for (int round = 0; round < 10; ++round) {
       const Problem problem = RandomProblem(random);
       const Planner planner(problem, {Target::Parse(target), 60});

@@ -1,4 +1,5 @@
-// LDS has 32 banks of 4 bytes, and serves a wave's access 128 bytes, or at most 32 lanes, at a time.
+// LDS has 32 banks of 4 bytes, and serves a wave's access 128 bytes, or at most 32 lanes, at a
+// time.
 
 #include "plan/staging.hpp"
 
@@ -19,7 +20,8 @@ std::vector<Staging> EveryStaging() {
       for (int depth = chunk; depth <= 16 * chunk; depth *= 2) {
         for (int vector = 1; vector <= chunk; vector *= 2) {
           stagings.push_back({rows, depth, bytes, true, vector, vector});
-          for (int run = 4 / bytes; run <= chunk && vector <= 8; run *= 2) stagings.push_back({rows, depth, bytes, false, vector, run});
+          for (int run = 4 / bytes; run <= chunk && vector <= 8; run *= 2)
+            stagings.push_back({rows, depth, bytes, false, vector, run});
         }
       }
     }
@@ -37,7 +39,9 @@ bool Conflicts(const std::vector<int>& addresses, int width) {
   return false;
 }
 
-std::string Describe(const Staging& staging) { return testing::PrintToString(Staging::Fields(staging)); }
+std::string Describe(const Staging& staging) {
+  return testing::PrintToString(Staging::Fields(staging));
+}
 
 TEST(Staging, PiecesFillTheTileAndTheirStoresNeverConflict) {
   for (const Staging& staging : EveryStaging()) {
@@ -64,7 +68,8 @@ TEST(Staging, ReadsOfEightRowsNeverConflict) {
     for (int k = 0; k < staging.depth; k += staging.ChunkElements()) {
       for (int first = 0; first < staging.rows; first += 8) {
         std::vector<int> addresses;
-        for (int row = first; row < first + 8; ++row) addresses.push_back(staging.ByteAddress<int>({row, k}));
+        for (int row = first; row < first + 8; ++row)
+          addresses.push_back(staging.ByteAddress<int>({row, k}));
         ASSERT_FALSE(Conflicts(addresses, kChunkBytes)) << Describe(staging);
       }
     }

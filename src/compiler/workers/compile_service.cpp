@@ -26,7 +26,8 @@ bool RunsHere(const Toolchain& toolchain, const Settings& settings) {
 std::string AskWorker(const Message& message, const std::string& activity,
                       const Settings& settings) {
   const Toolchain& toolchain = message.toolchain;
-  const fs::path program = toolchain.is_lowering ? fs::path(toolchain.compiler.path) : LocateWorker(kCompileWorkerName, settings);
+  const fs::path program = toolchain.is_lowering ? fs::path(toolchain.compiler.path)
+                                                 : LocateWorker(kCompileWorkerName, settings);
   return PerProcess<WorkerPool>().Run({
       .program = program,
       .kind =
@@ -62,7 +63,8 @@ CompilerIdentity RunIdentify(const Toolchain& toolchain, const Settings& setting
       AskWorker({toolchain}, "starting from " + toolchain.compiler.path, settings));
 }
 
-std::string AnswerCompileRequest(std::string_view message, decltype(CompileHere)& compile, decltype(IdentifyHere)& identify) {
+std::string AnswerCompileRequest(std::string_view message, decltype(CompileHere)& compile,
+                                 decltype(IdentifyHere)& identify) {
   // The job borrows its sources from the decoded message.
   return WithDecoded(message, [&](const msgpack::object& root) {
     const auto [toolchain, job] = root.as<Message>();

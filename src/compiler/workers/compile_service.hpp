@@ -20,6 +20,7 @@ CompileResult RunCompile(const Toolchain& toolchain, const CompileJob& job,
 CompilerIdentity RunIdentify(const Toolchain& toolchain, const Settings& settings);
 
 /// The worker's side of the two calls above.
-std::string AnswerCompileRequest(std::string_view message, decltype(CompileHere)& compile, decltype(IdentifyHere)& identify);
+std::string AnswerCompileRequest(std::string_view message, decltype(CompileHere)& compile,
+                                 decltype(IdentifyHere)& identify);
 
 }  // namespace kiln

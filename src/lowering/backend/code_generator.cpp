@@ -20,7 +20,8 @@
 namespace kiln::lowering {
 namespace {
 
-// The kernel is already unrolled and vectorised as it should be, so a short list does what -O3 would.
+// The kernel is already unrolled and vectorised as it should be, so a short list does what -O3
+// would.
 constexpr std::string_view kPasses =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate),"
     "loop-mssa(licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
@@ -51,21 +52,31 @@ CodeGenerator::CodeGenerator(Backend backend, const JobTarget& target) : backend
   InitializeLlvm();
   const Target parsed = Target::FromId(backend, target.id);
   std::vector<std::string> features = target.features;
-  for (const auto& [name, state] : {std::pair("xnack", parsed.xnack()), std::pair("sramecc", parsed.sramecc())}) {
-    if (state != FeatureState::Any) features.push_back((state == FeatureState::On ? "+" : "-") + std::string(name));
+  for (const auto& [name, state] :
+       {std::pair("xnack", parsed.xnack()), std::pair("sramecc", parsed.sramecc())}) {
+    if (state != FeatureState::Any)
+      features.push_back((state == FeatureState::On ? "+" : "-") + std::string(name));
   }
-  const int least_version = parsed.architecture() != nullptr ? static_cast<int>(parsed.architecture()->min_code_object_version) : 0;
-  const int most_version = target.max_code_object_version == 0 ? kUsualCodeObjectVersion : target.max_code_object_version;
+  const int least_version = parsed.architecture() != nullptr
+                                ? static_cast<int>(parsed.architecture()->min_code_object_version)
+                                : 0;
+  const int most_version = target.max_code_object_version == 0 ? kUsualCodeObjectVersion
+                                                               : target.max_code_object_version;
   code_object_version_ = std::max(least_version, std::min(most_version, kUsualCodeObjectVersion));
 
   const llvm::Triple triple(TripleOf(backend));
-  const std::string processor = backend != Backend::Host ? parsed.processor() : triple.isX86() ? target.cpu_level : "generic";
+  const std::string processor = backend != Backend::Host ? parsed.processor()
+                                : triple.isX86()         ? target.cpu_level
+                                                         : "generic";
   std::string error;
   const llvm::Target* llvm_target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (llvm_target == nullptr || !std::unique_ptr<llvm::MCSubtargetInfo>(llvm_target->createMCSubtargetInfo(triple, "", ""))->isCPUStringValid(processor)) {
+  if (llvm_target == nullptr ||
+      !std::unique_ptr<llvm::MCSubtargetInfo>(llvm_target->createMCSubtargetInfo(triple, "", ""))
+           ->isCPUStringValid(processor)) {
     Fail(Status::CompileFailed, "LLVM {} cannot compile for {}", LLVM_VERSION_STRING, target.id);
   }
-  machine_.reset(llvm_target->createTargetMachine(triple, processor, Join(features, ","), {}, llvm::Reloc::PIC_));
+  machine_.reset(llvm_target->createTargetMachine(triple, processor, Join(features, ","), {},
+                                                  llvm::Reloc::PIC_));
 }
 
 CodeGenerator::~CodeGenerator() = default;
@@ -75,7 +86,8 @@ void CodeGenerator::Optimize(llvm::Module& module) const {
   module.setDataLayout(machine_->createDataLayout());
   std::string passes(kPasses);
   if (backend_ == Backend::Hip) {
-    module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", 100 * code_object_version_);
+    module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
+                         100 * code_object_version_);
     passes += ",amdgpu-attributor";  // Finds that no hidden argument is used.
   }
 
@@ -110,7 +122,8 @@ std::string CodeGenerator::Generate(llvm::Module& module, Output output) const {
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;
   machine_->addPassesToEmitFile(passes, stream, nullptr,
-                                output == Output::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+                                output == Output::Object ? llvm::CodeGenFileType::ObjectFile
+                                                         : llvm::CodeGenFileType::AssemblyFile);
   passes.run(module);
   module.getContext().setDiagnosticHandlerCallBack(nullptr);
   if (!errors.empty()) Fail(Status::CompileFailed, "LLVM refused the kernel:{}", errors);

@@ -18,8 +18,9 @@ std::string LinkSharedObject(const std::string& object) {
   WriteFile(input, object);
   std::string log;
   llvm::raw_string_ostream stream(log);
-  const lld::Result result = lld::lldMain({"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
-                                          stream, stream, {{lld::Gnu, &lld::elf::link}});
+  const lld::Result result =
+      lld::lldMain({"ld.lld", "-shared", "--threads=1", input.c_str(), "-o", output.c_str()},
+                   stream, stream, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0) Fail(Status::CompileFailed, "LLD refused the kernel:\n{}", log);
   return ReadFile(output, kMaxBinaryBytes);
 }
@@ -48,14 +49,18 @@ std::string NvJitLink::MakeCubin(const std::string& ptx, const std::string& proc
   const std::string architecture = "-arch=" + processor;
   const std::array options{architecture.c_str(), "-no-cache"};
   Link* link = nullptr;
-  const bool succeeded = create_(&link, options.size(), options.data()) == 0 &&
-                         add_data_(link, kPtxInput, ptx.c_str(), ptx.size() + 1, "kernel.ptx") == 0 && complete_(link) == 0;
+  const bool succeeded =
+      create_(&link, options.size(), options.data()) == 0 &&
+      add_data_(link, kPtxInput, ptx.c_str(), ptx.size() + 1, "kernel.ptx") == 0 &&
+      complete_(link) == 0;
   std::size_t size = 0;
   (succeeded ? cubin_size_ : log_size_)(link, &size);
   std::string bytes(size, '\0');
   if (size > 0) (succeeded ? cubin_ : log_)(link, bytes.data());
   destroy_(&link);
-  if (!succeeded) Fail(Status::CompileFailed, "{} refused the kernel for {}:\n{}", Version(), processor, bytes.c_str());
+  if (!succeeded)
+    Fail(Status::CompileFailed, "{} refused the kernel for {}:\n{}", Version(), processor,
+         bytes.c_str());
   return bytes;
 }
 

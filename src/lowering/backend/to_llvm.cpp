@@ -53,16 +53,22 @@ std::unique_ptr<mlir::MLIRContext> MakeContext() {
   mlir::registerLLVMDialectTranslation(registry);
   mlir::registerNVVMDialectTranslation(registry);
   mlir::registerROCDLDialectTranslation(registry);
-  auto context = std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
-  context->loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect, mlir::LLVM::LLVMDialect,
-                       mlir::math::MathDialect, mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
+  auto context =
+      std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
+  context->loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect,
+                       mlir::LLVM::LLVMDialect, mlir::math::MathDialect, mlir::scf::SCFDialect,
+                       mlir::vector::VectorDialect>();
   return context;
 }
 
-std::unique_ptr<llvm::Module> ToLlvm(mlir::ModuleOp module, const std::string& amd_processor, llvm::LLVMContext& context) {
+std::unique_ptr<llvm::Module> ToLlvm(mlir::ModuleOp module, const std::string& amd_processor,
+                                     llvm::LLVMContext& context) {
   std::string log;
-  const mlir::ScopedDiagnosticHandler handler(module.getContext(), [&](const mlir::Diagnostic& diagnostic) { log += "\n" + diagnostic.str(); });
-  const bool is_lowered = mlir::succeeded(mlir::verify(module)) && mlir::succeeded(ConvertToLlvmDialect(module, amd_processor));
+  const mlir::ScopedDiagnosticHandler handler(
+      module.getContext(),
+      [&](const mlir::Diagnostic& diagnostic) { log += "\n" + diagnostic.str(); });
+  const bool is_lowered = mlir::succeeded(mlir::verify(module)) &&
+                          mlir::succeeded(ConvertToLlvmDialect(module, amd_processor));
   auto translated = is_lowered ? mlir::translateModuleToLLVMIR(module, context, "kiln") : nullptr;
   if (!translated) Fail(Status::CompileFailed, "MLIR refused the kernel:{}", log);
   return translated;

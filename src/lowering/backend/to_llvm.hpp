@@ -12,6 +12,7 @@ namespace kiln::lowering {
 std::unique_ptr<mlir::MLIRContext> MakeContext();
 
 /// Verifies the module and lowers it in place. `amd_processor` is empty for other vendors.
-std::unique_ptr<llvm::Module> ToLlvm(mlir::ModuleOp module, const std::string& amd_processor, llvm::LLVMContext& context);
+std::unique_ptr<llvm::Module> ToLlvm(mlir::ModuleOp module, const std::string& amd_processor,
+                                     llvm::LLVMContext& context);
 
 }  // namespace kiln::lowering

@@ -74,17 +74,28 @@ Real Tanh(Real x) {
 Real Activated(Real x, const Activation& activation) {
   const auto [mode, alpha, beta, gamma] = activation;
   switch (mode) {
-    case ActivationMode::Identity: return x;
-    case ActivationMode::Logistic: return x.Like(1) / ((x * -1).Exp() + 1);
-    case ActivationMode::Tanh: return Tanh(x * alpha) * beta;
-    case ActivationMode::Relu: return x.AtLeast(0);
-    case ActivationMode::SoftRelu: return x.AtLeast(0) + LogOfOnePlus((x.Abs() * -1).Exp());
-    case ActivationMode::Abs: return x.Abs();
-    case ActivationMode::ClippedRelu: return x.AtLeast(0).AtMost(alpha);
-    case ActivationMode::LeakyRelu: return x.IfBelow(x.Like(0), x * alpha, x);
-    case ActivationMode::Elu: return x.IfBelow(x.Like(0), ExpMinusOne(x) * alpha, x);
-    case ActivationMode::Clamp: return x.AtMost(beta).AtLeast(alpha);
-    case ActivationMode::Power: break;
+    case ActivationMode::Identity:
+      return x;
+    case ActivationMode::Logistic:
+      return x.Like(1) / ((x * -1).Exp() + 1);
+    case ActivationMode::Tanh:
+      return Tanh(x * alpha) * beta;
+    case ActivationMode::Relu:
+      return x.AtLeast(0);
+    case ActivationMode::SoftRelu:
+      return x.AtLeast(0) + LogOfOnePlus((x.Abs() * -1).Exp());
+    case ActivationMode::Abs:
+      return x.Abs();
+    case ActivationMode::ClippedRelu:
+      return x.AtLeast(0).AtMost(alpha);
+    case ActivationMode::LeakyRelu:
+      return x.IfBelow(x.Like(0), x * alpha, x);
+    case ActivationMode::Elu:
+      return x.IfBelow(x.Like(0), ExpMinusOne(x) * alpha, x);
+    case ActivationMode::Clamp:
+      return x.AtMost(beta).AtLeast(alpha);
+    case ActivationMode::Power:
+      break;
   }
   const Real base = x * beta + alpha;
   const float least_base = std::nextafter(std::numeric_limits<float>::epsilon(), 1.0F);
@@ -124,7 +135,8 @@ Value Ir::Narrow(Value sums, DataType type) {
 }
 
 Value Ir::Add(Value a, Value b) {
-  return IsInteger(a) ? Make<arith::AddIOp>(a, b).getResult() : Make<arith::AddFOp>(a, b).getResult();
+  return IsInteger(a) ? Make<arith::AddIOp>(a, b).getResult()
+                      : Make<arith::AddFOp>(a, b).getResult();
 }
 
 Value Ir::MultiplyAdd(Value a, Value b, Value sum) {

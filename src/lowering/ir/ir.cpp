@@ -42,7 +42,8 @@ Int Min(Int a, Int b) { return Int::Apply<arith::MinUIOp>(a, b); }
 
 Int operator<(Int a, Int b) {
   const unsigned width = std::max(a.bits(), b.bits());
-  return {*a.ir_, a.ir_->builder().createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, a.As(width).value_, b.As(width).value_)};
+  return {*a.ir_, a.ir_->builder().createOrFold<arith::CmpIOp>(
+                      arith::CmpIPredicate::ult, a.As(width).value_, b.As(width).value_)};
 }
 
 Int operator==(Int a, Int b) { return (a ^ b) < a.Like(1); }
@@ -68,7 +69,8 @@ Type Ir::VectorOf(DataType type, int count) {
 
 Int Ir::Constant(std::int64_t number, unsigned bits) {
   const llvm::APInt wrapped = llvm::APInt(64, number, true).trunc(bits);
-  return {*this, Make<arith::ConstantOp>(builder_.getIntegerAttr(builder_.getIntegerType(bits), wrapped))};
+  return {*this,
+          Make<arith::ConstantOp>(builder_.getIntegerAttr(builder_.getIntegerType(bits), wrapped))};
 }
 
 Value Ir::Zero(Type type) { return Make<arith::ConstantOp>(builder_.getZeroAttr(type)); }
@@ -80,9 +82,10 @@ Value Ir::Select(Int condition, Value when_true, Value when_false) {
 Value Ir::Advance(Value pointer, Int elements, int element_bytes) {
   // LDS has 32-bit addresses.
   constexpr unsigned kLdsAddressSpace = 3;
-  const bool is_lds = mlir::cast<llvm_ir::LLVMPointerType>(pointer.getType()).getAddressSpace() == kLdsAddressSpace;
-  return Make<llvm_ir::GEPOp>(pointer.getType(), builder_.getIntegerType(8 * element_bytes), pointer,
-                              mlir::ValueRange{elements.As(is_lds ? 32 : 64).value()},
+  const bool is_lds =
+      mlir::cast<llvm_ir::LLVMPointerType>(pointer.getType()).getAddressSpace() == kLdsAddressSpace;
+  return Make<llvm_ir::GEPOp>(pointer.getType(), builder_.getIntegerType(8 * element_bytes),
+                              pointer, mlir::ValueRange{elements.As(is_lds ? 32 : 64).value()},
                               llvm_ir::GEPNoWrapFlags::inbounds | llvm_ir::GEPNoWrapFlags::nuw);
 }
 
@@ -90,7 +93,9 @@ Value Ir::Load(Type type, Value pointer, int alignment_bytes) {
   return Make<llvm_ir::LoadOp>(type, pointer, static_cast<unsigned>(alignment_bytes));
 }
 
-Int Ir::LoadInt(Value pointer, unsigned bits) { return {*this, Load(builder_.getIntegerType(bits), pointer, 4)}; }
+Int Ir::LoadInt(Value pointer, unsigned bits) {
+  return {*this, Load(builder_.getIntegerType(bits), pointer, 4)};
+}
 
 void Ir::Store(Value value, Value pointer, int alignment_bytes) {
   Make<llvm_ir::StoreOp>(value, pointer, static_cast<unsigned>(alignment_bytes));
@@ -98,17 +103,20 @@ void Ir::Store(Value value, Value pointer, int alignment_bytes) {
 
 Value Ir::AllocateOnStack(int bytes) {
   constexpr unsigned kCacheLine = 64;
-  return Make<llvm_ir::AllocaOp>(PointerType(), builder_.getI8Type(), Constant(bytes).value(), kCacheLine);
+  return Make<llvm_ir::AllocaOp>(PointerType(), builder_.getI8Type(), Constant(bytes).value(),
+                                 kCacheLine);
 }
 
 Values Ir::Loop(Int count, const Values& initial, LoopBody body) {
   if (count.AsConstant() == 1) return body(count.Like(0), initial);
-  auto loop = Make<mlir::scf::ForOp>(count.Like(0).value(), count.value(), count.Like(1).value(), mlir::ValueRange(initial),
-                                     [](mlir::OpBuilder&, mlir::Location, Value, mlir::ValueRange) {});
+  auto loop = Make<mlir::scf::ForOp>(
+      count.Like(0).value(), count.value(), count.Like(1).value(), mlir::ValueRange(initial),
+      [](mlir::OpBuilder&, mlir::Location, Value, mlir::ValueRange) {});
   const mlir::OpBuilder::InsertionGuard guard(builder_);
   builder_.setInsertionPointToEnd(loop.getBody());
   const auto carried = loop.getRegionIterArgs();
-  Make<mlir::scf::YieldOp>(mlir::ValueRange(body({*this, loop.getInductionVar()}, {carried.begin(), carried.end()})));
+  Make<mlir::scf::YieldOp>(
+      mlir::ValueRange(body({*this, loop.getInductionVar()}, {carried.begin(), carried.end()})));
   return {loop->result_begin(), loop->result_end()};
 }
 
@@ -134,7 +142,9 @@ int Ir::CountOf(Value vector) {
   return static_cast<int>(mlir::cast<mlir::VectorType>(vector.getType()).getNumElements());
 }
 
-Value Ir::Bitcast(Value value, Type type) { return builder_.createOrFold<llvm_ir::BitcastOp>(type, value); }
+Value Ir::Bitcast(Value value, Type type) {
+  return builder_.createOrFold<llvm_ir::BitcastOp>(type, value);
+}
 
 Value Ir::Slice(Value vector, int first, int count) {
   if (count == CountOf(vector)) return vector;
@@ -153,7 +163,8 @@ Value Ir::FromElements(const Values& elements) {
 }
 
 Value Ir::Broadcast(Value element, int count) {
-  return Make<mlir::vector::BroadcastOp>(mlir::VectorType::get({count}, element.getType()), element);
+  return Make<mlir::vector::BroadcastOp>(mlir::VectorType::get({count}, element.getType()),
+                                         element);
 }
 
 }  // namespace kiln::lowering

@@ -1,7 +1,7 @@
 #pragma once
 
-// A small vocabulary over MLIR's builders, so that a kernel reads as the code that it emits. It uses
-// the arith, math, scf and vector dialects, and the LLVM dialect for pointers.
+// A small vocabulary over MLIR's builders, so that a kernel reads as the code that it emits. It
+// uses the arith, math, scf and vector dialects, and the LLVM dialect for pointers.
 
 #include "problem/problem.hpp"
 
@@ -64,8 +64,8 @@ class Int {
   Value value_;
 };
 
-/// Data is always a vector, if only of one element. It moves as integers of its type's width, and is
-/// computed on as f32 or i32.
+/// Data is always a vector, if only of one element. It moves as integers of its type's width, and
+/// is computed on as f32 or i32.
 class Ir {
  public:
   explicit Ir(mlir::MLIRContext& context) : builder_(mlir::UnknownLoc::get(&context), &context) {}

@@ -18,7 +18,8 @@ class GpuTile {
         instruction_(tiling_.instruction),
         multiplier_(Multiplier::For(kernel)),
         tile_(kernel.TileOfGroup()),
-        loaders_{TileLoader(kernel, A, tile_.batch, tile_.first_m), TileLoader(kernel, B, tile_.batch, tile_.first_n)},
+        loaders_{TileLoader(kernel, A, tile_.batch, tile_.first_m),
+                 TileLoader(kernel, B, tile_.batch, tile_.first_n)},
         lds_(machine_.Lds()),
         steps_(kernel.Index(kernel.spec.steps)),
         thread_(machine_.ThreadIndex()),
@@ -38,7 +39,8 @@ class GpuTile {
 
   /// Brings in the tiles of `step`, and does `meanwhile` while they travel.
   void Prefetch(Int step, llvm::function_ref<void()> meanwhile) const {
-    // Past the end, registers fetch the last tile again: a branch would make them wait for it early.
+    // Past the end, registers fetch the last tile again: a branch would make them wait for it
+    // early.
     const Int first_k = (tile_.slice * steps_ + Min(step, steps_ - 1)) * tiling_.k;
     std::array<Values, 2> fetched;
     for (const Form operand : {A, B}) {
@@ -47,7 +49,8 @@ class GpuTile {
     if (IsAsync()) {
       ir_.If(step < steps_, [&] {
         for (const Form operand : {A, B}) {
-          if (loaders_[operand].is_async()) loaders_[operand].StartCopies(first_k, TileIn(step, operand));
+          if (loaders_[operand].is_async())
+            loaders_[operand].StartCopies(first_k, TileIn(step, operand));
         }
       });
       machine_.EndCopyBatch();
@@ -56,7 +59,8 @@ class GpuTile {
     meanwhile();
     machine_.KeepOrder();
     for (const Form operand : {A, B}) {
-      if (!loaders_[operand].is_async()) loaders_[operand].Stage(fetched[operand], TileIn(step, operand));
+      if (!loaders_[operand].is_async())
+        loaders_[operand].Stage(fetched[operand], TileIn(step, operand));
     }
   }
 
@@ -65,11 +69,14 @@ class GpuTile {
   Values LoadOperand(Form operand, Value tile, int row, int k) const {
     const Staging& staging = tiling_.operands[operand];
     Staging::Position<Int> own = multiplier_->OperandPosition(operand, lane_);
-    own.row = own.row + (operand == A ? wave_m_ * (tiles_m_ * instruction_.m) : wave_n_ * (tiles_n_ * instruction_.n));
+    own.row = own.row + (operand == A ? wave_m_ * (tiles_m_ * instruction_.m)
+                                      : wave_n_ * (tiles_n_ * instruction_.n));
     const Int address = staging.ByteAddress(own);
     Values chunks;
     for (int chunk = 0; chunk < instruction_.ChunksPerLane(kernel_.spec.operand_type); ++chunk) {
-      chunks.push_back(machine_.LoadChunk(ir_, StagedAddress(ir_, tile, staging, address, {row, k + chunk * staging.ChunkElements()})));
+      chunks.push_back(machine_.LoadChunk(
+          ir_,
+          StagedAddress(ir_, tile, staging, address, {row, k + chunk * staging.ChunkElements()})));
     }
     return multiplier_->Prepare(chunks);
   }
@@ -94,7 +101,8 @@ class GpuTile {
   Values SumOverK() const {
     const int lead = tiling_.stages - 1;
     ir_.Loop(steps_.Like(lead), [&](Int step) { Prefetch(step, [] {}); });
-    const Value zero = ir_.Zero(ir_.VectorOf(AccumulatorOf(kernel_.spec.operand_type), instruction_.AccumulatorsPerLane()));
+    const Value zero = ir_.Zero(
+        ir_.VectorOf(AccumulatorOf(kernel_.spec.operand_type), instruction_.AccumulatorsPerLane()));
     return ir_.Loop(steps_, Values(tiles_m_ * tiles_n_, zero), [&](Int step, Values sums) {
       if (IsAsync()) machine_.AwaitCopies(lead - 1);
       machine_.Barrier();
@@ -103,7 +111,9 @@ class GpuTile {
     });
   }
 
-  Value CellInLds(Int row, Int column) const { return ir_.Advance(lds_, row * tiling_.PassPitch() + column, 4); }
+  Value CellInLds(Int row, Int column) const {
+    return ir_.Advance(lds_, row * tiling_.PassPitch() + column, 4);
+  }
 
   void Deposit(const Values& sums, int pass) const {
     const int run = multiplier_->SumRun();
@@ -116,7 +126,8 @@ class GpuTile {
         for (int j = 0; j < tiles_n_; ++j) {
           const int offset = i * instruction_.m * tiling_.PassPitch() + j * instruction_.n;
           const Value tile = sums[(pass * tiling_.tiles_per_pass + i) * tiles_n_ + j];
-          ir_.Store(ir_.Slice(tile, index, run), ir_.Advance(first, ir_.Constant(offset), 4), 4 * run);
+          ir_.Store(ir_.Slice(tile, index, run), ir_.Advance(first, ir_.Constant(offset), 4),
+                    4 * run);
         }
       }
     }
@@ -136,10 +147,14 @@ class GpuTile {
       const Point column_place = writer.Column(n);
       ir_.Loop(ir_.Constant(CeilDiv(tiling_.PassRows(), down)), [&](Int line) {
         const Int row = line * down + thread_ / across;
-        const Int m = tile_.first_m + (row / wave_rows * (tiles_m_ * instruction_.m) + pass * wave_rows + row % wave_rows);
-        ir_.If((row < row.Like(tiling_.PassRows())) & (m < kernel_.Size(M)) & (n < kernel_.Size(N)), [&] {
-          writer.Write(writer.Row(m) + column_place, ir_.Load(type, CellInLds(row, column), std::min(4 * vector, kChunkBytes)));
-        });
+        const Int m = tile_.first_m + (row / wave_rows * (tiles_m_ * instruction_.m) +
+                                       pass * wave_rows + row % wave_rows);
+        ir_.If((row < row.Like(tiling_.PassRows())) & (m < kernel_.Size(M)) & (n < kernel_.Size(N)),
+               [&] {
+                 writer.Write(
+                     writer.Row(m) + column_place,
+                     ir_.Load(type, CellInLds(row, column), std::min(4 * vector, kChunkBytes)));
+               });
       });
     });
   }
@@ -150,7 +165,8 @@ class GpuTile {
     const int passes = tiles_m_ / tiling_.tiles_per_pass;
     ir_.Loop(ir_.Constant(passes), [&](Int pass) {
       machine_.Barrier();
-      for (int each = 0; each < passes; ++each) ir_.If(pass == pass.Like(each), [&] { Deposit(sums, each); });
+      for (int each = 0; each < passes; ++each)
+        ir_.If(pass == pass.Like(each), [&] { Deposit(sums, each); });
       machine_.Barrier();
       Drain(writer, pass);
     });

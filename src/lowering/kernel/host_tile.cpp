@@ -1,5 +1,5 @@
-// One tile on the host, by one thread: each step packs both operands into dense panels on the stack,
-// then multiplies them a block of vector registers at a time.
+// One tile on the host, by one thread: each step packs both operands into dense panels on the
+// stack, then multiplies them a block of vector registers at a time.
 
 #include "lowering/kernel/result_writer.hpp"
 
@@ -23,8 +23,10 @@ class Panel {
     const Role role = operand_ == A ? M : N;
     const Point origin = kernel_.At(Batch, batch, forms_);
     ir_.Loop(ir_.Constant(rows_), [&](Int row) {
-      const Point point = origin + kernel_.At(role, Min(first_row + row, kernel_.Size(role) - 1), forms_);
-      for (std::size_t index = 0; index < forms_.size(); ++index) ir_.Store(point.forms[index].value(), RowForm(row, index), 4);
+      const Point point =
+          origin + kernel_.At(role, Min(first_row + row, kernel_.Size(role) - 1), forms_);
+      for (std::size_t index = 0; index < forms_.size(); ++index)
+        ir_.Store(point.forms[index].value(), RowForm(row, index), 4);
     });
   }
 
@@ -35,11 +37,14 @@ class Panel {
       ir_.Loop(row_count, [&](Int row) {
         Point point;
         for (std::size_t index = 0; index < forms_.size(); ++index) {
-          point.forms.push_back(ir_.LoadInt(RowForm(row, index), kernel_.BitsOfForm(forms_[index])));
+          point.forms.push_back(
+              ir_.LoadInt(RowForm(row, index), kernel_.BitsOfForm(forms_[index])));
         }
         point = point + depth_point;
-        const Value address = kernel_.AddressOrZeros(operand_, point.forms[0], kernel_.IsInside(operand_, point));
-        ir_.Store(ir_.Widen(ir_.Load(ir_.BitsOf(type, 1), address, BytesOf(type)), type), Address(k, row), 4);
+        const Value address =
+            kernel_.AddressOrZeros(operand_, point.forms[0], kernel_.IsInside(operand_, point));
+        ir_.Store(ir_.Widen(ir_.Load(ir_.BitsOf(type, 1), address, BytesOf(type)), type),
+                  Address(k, row), 4);
       });
     });
   }
@@ -80,7 +85,9 @@ class HostTile {
   void Emit() const {
     a_.PlaceRows(tile_.batch, tile_.first_m);
     b_.PlaceRows(tile_.batch, tile_.first_n);
-    ForEachBlock([&](Int row, Int column) { StoreBlock(Values(block_m_, ir_.Zero(Vector(block_n_))), row, column); });
+    ForEachBlock([&](Int row, Int column) {
+      StoreBlock(Values(block_m_, ir_.Zero(Vector(block_n_))), row, column);
+    });
 
     const Int steps = kernel_.Index(kernel_.spec.steps);
     ir_.Loop(steps, [&](Int step) {
@@ -94,11 +101,16 @@ class HostTile {
   }
 
  private:
-  Type Vector(int count) const { return ir_.VectorOf(AccumulatorOf(kernel_.spec.operand_type), count); }
-  Value SumAddress(Int row, Int column) const { return ir_.Advance(sums_, row * tiling_.n + column, 4); }
+  Type Vector(int count) const {
+    return ir_.VectorOf(AccumulatorOf(kernel_.spec.operand_type), count);
+  }
+  Value SumAddress(Int row, Int column) const {
+    return ir_.Advance(sums_, row * tiling_.n + column, 4);
+  }
 
   void ForEachBlock(llvm::function_ref<void(Int row, Int column)> body) const {
-    ir_.Loop(blocks_n_, [&](Int j) { ir_.Loop(blocks_m_, [&](Int i) { body(i * block_m_, j * block_n_); }); });
+    ir_.Loop(blocks_n_,
+             [&](Int j) { ir_.Loop(blocks_m_, [&](Int i) { body(i * block_m_, j * block_n_); }); });
   }
 
   void StoreBlock(const Values& block, Int row, Int column) const {
@@ -107,12 +119,14 @@ class HostTile {
 
   void MultiplyBlock(Int row, Int column, Int depth) const {
     Values block(block_m_);
-    for (int i = 0; i < block_m_; ++i) block[i] = ir_.Load(Vector(block_n_), SumAddress(row + i, column), 4);
+    for (int i = 0; i < block_m_; ++i)
+      block[i] = ir_.Load(Vector(block_n_), SumAddress(row + i, column), 4);
     block = ir_.Loop(depth, block, [&](Int k, Values sums) {
       const Value b = ir_.Load(Vector(block_n_), b_.Address(k, column), 4);
       const Value a = a_.Address(k, row);
       for (int i = 0; i < block_m_; ++i) {
-        const Value element = ir_.Element(ir_.Load(Vector(1), ir_.Advance(a, ir_.Constant(i), 4), 4), 0);
+        const Value element =
+            ir_.Element(ir_.Load(Vector(1), ir_.Advance(a, ir_.Constant(i), 4), 4), 0);
         sums[i] = ir_.MultiplyAdd(ir_.Broadcast(element, block_n_), b, sums[i]);
       }
       return sums;
@@ -127,7 +141,8 @@ class HostTile {
       const Point row_place = writer.Row(tile_.first_m + row);
       ir_.Loop(columns_ / vector, [&](Int index) {
         const Int column = index * vector;
-        writer.Write(row_place + writer.Column(tile_.first_n + column), ir_.Load(Vector(vector), SumAddress(row, column), 4));
+        writer.Write(row_place + writer.Column(tile_.first_n + column),
+                     ir_.Load(Vector(vector), SumAddress(row, column), 4));
       });
     });
   }

@@ -21,7 +21,9 @@ std::vector<Int> Kernel::Digits(Int index, const std::vector<Divisor>& radices) 
   for (std::size_t position = radices.size(); position-- > 1;) {
     const Divisor& radix = radices[position];
     const Int value = Index(radix.value);
-    const Int quotient = radix.value.varies ? MultiplyHigh(index * 2, Index(radix.multiplier)) >> Index(radix.shift) : index / value;
+    const Int quotient =
+        radix.value.varies ? MultiplyHigh(index * 2, Index(radix.multiplier)) >> Index(radix.shift)
+                           : index / value;
     digits[position] = index - quotient * value;
     index = quotient;
   }
@@ -34,8 +36,8 @@ Kernel::Tile Kernel::TileOfGroup() const {
   if (spec.is_m_fastest) std::swap(radices[KernelSpec::GridM], radices[KernelSpec::GridN]);
   std::vector<Int> digits = Digits(machine.GroupIndex().As(IndexBits()), radices);
   if (spec.is_m_fastest) std::swap(digits[KernelSpec::GridM], digits[KernelSpec::GridN]);
-  return {digits[KernelSpec::Slice], digits[KernelSpec::GridBatch], digits[KernelSpec::GridM] * spec.tiling.m,
-          digits[KernelSpec::GridN] * spec.tiling.n};
+  return {digits[KernelSpec::Slice], digits[KernelSpec::GridBatch],
+          digits[KernelSpec::GridM] * spec.tiling.m, digits[KernelSpec::GridN] * spec.tiling.n};
 }
 
 std::vector<int> Kernel::FormsOf(Form operand) const {
@@ -73,13 +75,16 @@ Int Kernel::IsInside(Form operand, const Point& point) const {
   Int is_inside = ir.Constant(1, 1);
   // The comparison is unsigned, so a negative position fails it too.
   for (std::size_t index = 1; index < forms.size(); ++index) {
-    is_inside = (point.forms[index] < Index(spec.contraction.guard_limits[forms[index] - FirstGuard])) & is_inside;
+    is_inside =
+        (point.forms[index] < Index(spec.contraction.guard_limits[forms[index] - FirstGuard])) &
+        is_inside;
   }
   return is_inside;
 }
 
 Value Kernel::AddressOrZeros(Form operand, Int offset, Int is_valid) const {
-  return ir.Select(is_valid, ir.Advance(Pointer(operand), offset, BytesOf(spec.operand_type)), machine.zeros());
+  return ir.Select(is_valid, ir.Advance(Pointer(operand), offset, BytesOf(spec.operand_type)),
+                   machine.zeros());
 }
 
 }  // namespace kiln::lowering

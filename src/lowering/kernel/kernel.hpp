@@ -10,15 +10,16 @@ namespace kiln::lowering {
 /// Some of a Contraction's forms at some point, in the order in which they were asked for.
 struct Point {
   friend Point operator+(Point a, const Point& b) {
-    for (std::size_t index = 0; index < a.forms.size(); ++index) a.forms[index] = a.forms[index] + b.forms[index];
+    for (std::size_t index = 0; index < a.forms.size(); ++index)
+      a.forms[index] = a.forms[index] + b.forms[index];
     return a;
   }
 
   std::vector<Int> forms;
 };
 
-/// A KernelSpec's numbers and index maps, as values of the function that is being built. Borrows its
-/// members.
+/// A KernelSpec's numbers and index maps, as values of the function that is being built. Borrows
+/// its members.
 struct Kernel {
   /// What the grid says of a group.
   struct Tile {
@@ -33,7 +34,9 @@ struct Kernel {
   Int Index(Scalar scalar) const { return Number(scalar, IndexBits()); }
   Int Size(Role role) const { return Index(spec.contraction.sizes[role]); }
   Value Pointer(Slot slot) const;
-  Value Pointer(Form form) const { return Pointer(static_cast<Slot>(spec.contraction.tensors[form])); }
+  Value Pointer(Form form) const {
+    return Pointer(static_cast<Slot>(spec.contraction.tensors[form]));
+  }
 
   /// The digits of `index`, outermost first. The first takes whatever is left.
   std::vector<Int> Digits(Int index, const std::vector<Divisor>& radices) const;

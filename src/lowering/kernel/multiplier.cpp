@@ -6,7 +6,10 @@ namespace {
 /// Each lane has one sum, and lanes that share a row or a column read the same chunk.
 class Fma final : public Multiplier {
  public:
-  explicit Fma(const Kernel& kernel) : ir_(kernel.ir), type_(kernel.spec.operand_type), columns_(kernel.spec.tiling.instruction.n) {}
+  explicit Fma(const Kernel& kernel)
+      : ir_(kernel.ir),
+        type_(kernel.spec.operand_type),
+        columns_(kernel.spec.tiling.instruction.n) {}
 
   Staging::Position<Int> OperandPosition(Form operand, Int lane) const override {
     const auto [row, column] = CellOfSum(lane, 0);
@@ -27,7 +30,9 @@ class Fma final : public Multiplier {
     return ir_.FromElements({sum});
   }
 
-  Cell CellOfSum(Int lane, int /*index*/) const override { return {lane / columns_, lane % columns_}; }
+  Cell CellOfSum(Int lane, int /*index*/) const override {
+    return {lane / columns_, lane % columns_};
+  }
 
  private:
   Ir& ir_;
@@ -38,7 +43,8 @@ class Fma final : public Multiplier {
 /// Lanes go down the rows of an operand, then on to the next chunk.
 class MatrixUnit : public Multiplier {
  public:
-  explicit MatrixUnit(const Kernel& kernel) : instruction_(kernel.spec.tiling.instruction), kernel_(kernel) {}
+  explicit MatrixUnit(const Kernel& kernel)
+      : instruction_(kernel.spec.tiling.instruction), kernel_(kernel) {}
 
   Staging::Position<Int> OperandPosition(Form /*operand*/, Int lane) const override {
     const int depth = instruction_.Depth(kernel_.spec.operand_type) / instruction_.k_groups;
@@ -56,14 +62,16 @@ class MatrixUnit : public Multiplier {
       for (int index = 0; index < Ir::CountOf(chunk); ++index) {
         words.push_back(ir.Element(chunk, index));
         if (4 * std::ssize(words) < elements * BytesOf(type)) continue;
-        operands.push_back(ir.Bitcast(ir.FromElements(std::exchange(words, {})), ir.VectorOf(type, elements)));
+        operands.push_back(
+            ir.Bitcast(ir.FromElements(std::exchange(words, {})), ir.VectorOf(type, elements)));
       }
     }
     return operands;
   }
 
   Value Multiply(const Values& a, const Values& b, Value sums) const override {
-    for (std::size_t issue = 0; issue < a.size(); ++issue) sums = kernel_.machine.IssueMatrixInstruction(a[issue], b[issue], sums);
+    for (std::size_t issue = 0; issue < a.size(); ++issue)
+      sums = kernel_.machine.IssueMatrixInstruction(a[issue], b[issue], sums);
     return sums;
   }
 
@@ -82,7 +90,8 @@ class AmdMatrixUnit final : public MatrixUnit {
   Cell CellOfSum(Int lane, int index) const override {
     const int run = instruction_.family == Family::Mfma ? 4 : instruction_.k_groups == 1 ? 1 : 8;
     const int lane_sets = instruction_.wave_size / instruction_.n;
-    return {lane / instruction_.n * run + (index / run * run * lane_sets + index % run), lane % instruction_.n};
+    return {lane / instruction_.n * run + (index / run * run * lane_sets + index % run),
+            lane % instruction_.n};
   }
 };
 

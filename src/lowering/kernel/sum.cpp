@@ -18,9 +18,11 @@ void EmitSum(const Kernel& kernel) {
     const Int index = (first_step + step) * spec.threads + thread;
     ir.If(index < vectors, [&] {
       const auto add_slice = [&](Int slice, const Values& sums) {
-        const Int offset = ResultWriter::WorkspaceOffset(kernel, slice, slice.Like(0)) + index * spec.result_vector;
+        const Int offset = ResultWriter::WorkspaceOffset(kernel, slice, slice.Like(0)) +
+                           index * spec.result_vector;
         const Value address = ir.Advance(kernel.Pointer(Slot::Workspace), offset, 4);
-        return Values{ir.Add(sums[0], ir.Load(sums_type, address, std::min(4 * spec.result_vector, kChunkBytes)))};
+        return Values{ir.Add(
+            sums[0], ir.Load(sums_type, address, std::min(4 * spec.result_vector, kChunkBytes)))};
       };
       Values sums{ir.Zero(sums_type)};
       if (!slices.Is(0)) sums = ir.Loop(kernel.Index(slices), sums, add_slice);

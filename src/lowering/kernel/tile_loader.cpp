@@ -2,16 +2,19 @@
 
 namespace kiln::lowering {
 
-Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own, Staging::Position<int> move) {
+Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own,
+                    Staging::Position<int> move) {
   constexpr int kPermutedBits = (Staging::kChunksPerLine - 1) * kChunkBytes;
   const int bits = staging.ByteAddress(move);
-  return ir.Advance(ir.Advance(tile, own ^ (bits & kPermutedBits)), own.Like(bits & ~kPermutedBits));
+  return ir.Advance(ir.Advance(tile, own ^ (bits & kPermutedBits)),
+                    own.Like(bits & ~kPermutedBits));
 }
 
 TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_row)
     : kernel_(kernel), operand_(operand), staging_(kernel.spec.tiling.operands[operand]) {
   // With more threads than pieces, the spare ones repeat the others' work.
-  const Staging::Position<Int> own = staging_.PieceOrigin(kernel.machine.ThreadIndex() % staging_.PieceCount());
+  const Staging::Position<Int> own =
+      staging_.PieceOrigin(kernel.machine.ThreadIndex() % staging_.PieceCount());
   own_k_ = own.k;
   own_address_ = staging_.ByteAddress(own);
 
@@ -27,7 +30,8 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
     const int row = pieces_.emplace_back(staging_.PieceOrigin(piece)).row;
     if (rows_.contains(row)) continue;
     const Int index = first_row + own.row + row;
-    rows_[row] = {origin + kernel.At(role, Min(index, last_row), forms), is_masked ? index < kernel.Size(role) : kernel.ir.Constant(1, 1)};
+    rows_[row] = {origin + kernel.At(role, Min(index, last_row), forms),
+                  is_masked ? index < kernel.Size(role) : kernel.ir.Constant(1, 1)};
   }
 }
 
@@ -40,11 +44,13 @@ std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
     for (int k = piece.k; k < piece.k + (staging_.is_along_k ? 1 : staging_.piece_depth); ++k) {
       if (!depths.contains(k)) {
         const Int index = first_k + own_k_ + k;
-        depths[k] = {kernel_.At(K, index, forms), kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : ir.Constant(1, 1)};
+        depths[k] = {kernel_.At(K, index, forms),
+                     kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : ir.Constant(1, 1)};
       }
       const Line& row = rows_.at(piece.row);
       const Point point = row.point + depths[k].point;
-      sources.push_back({point.forms[0], kernel_.IsInside(operand_, point) & row.is_wanted & depths[k].is_wanted});
+      sources.push_back({point.forms[0],
+                         kernel_.IsInside(operand_, point) & row.is_wanted & depths[k].is_wanted});
     }
   }
   return sources;
@@ -53,9 +59,11 @@ std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
 void TileLoader::StartCopies(Int first_k, Value tile) const {
   Ir& ir = kernel_.ir;
   for (std::size_t piece = 0; const auto& [offset, is_valid] : Sources(first_k)) {
-    const Value address = ir.Advance(kernel_.Pointer(operand_), ir.Select(is_valid, offset, offset.Like(0)), staging_.element_bytes);
-    kernel_.machine.StartCopy(StagedAddress(ir, tile, staging_, own_address_, pieces_[piece++]), address,
-                              staging_.vector * staging_.element_bytes, is_valid);
+    const Value address =
+        ir.Advance(kernel_.Pointer(operand_), ir.Select(is_valid, offset, offset.Like(0)),
+                   staging_.element_bytes);
+    kernel_.machine.StartCopy(StagedAddress(ir, tile, staging_, own_address_, pieces_[piece++]),
+                              address, staging_.vector * staging_.element_bytes, is_valid);
   }
 }
 
@@ -63,9 +71,11 @@ Values TileLoader::Fetch(Int first_k) const {
   Ir& ir = kernel_.ir;
   const int bytes = staging_.vector * staging_.element_bytes;
   // In whole registers where it can be, or LLVM would move each element by itself.
-  const Type type = bytes >= 4 ? ir.BitsOf(DataType::I32, bytes / 4) : ir.BitsOf(kernel_.spec.operand_type, staging_.vector);
+  const Type type = bytes >= 4 ? ir.BitsOf(DataType::I32, bytes / 4)
+                               : ir.BitsOf(kernel_.spec.operand_type, staging_.vector);
   Values fetched;
-  for (const auto& [offset, is_valid] : Sources(first_k)) fetched.push_back(ir.Load(type, kernel_.AddressOrZeros(operand_, offset, is_valid), bytes));
+  for (const auto& [offset, is_valid] : Sources(first_k))
+    fetched.push_back(ir.Load(type, kernel_.AddressOrZeros(operand_, offset, is_valid), bytes));
   return fetched;
 }
 
@@ -79,7 +89,9 @@ void TileLoader::Stage(const Values& fetched, Value tile) const {
       Value run = loads.front();
       if (!staging_.is_along_k) {
         Values elements;
-        for (const Value load : loads) elements.push_back(ir.Element(ir.Bitcast(load, ir.BitsOf(kernel_.spec.operand_type, staging_.vector)), row));
+        for (const Value load : loads)
+          elements.push_back(ir.Element(
+              ir.Bitcast(load, ir.BitsOf(kernel_.spec.operand_type, staging_.vector)), row));
         run = ir.FromElements(elements);
       }
       ir.Store(run, StagedAddress(ir, tile, staging_, own_address_, {piece.row + row, piece.k}),

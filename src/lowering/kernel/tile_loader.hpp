@@ -8,7 +8,8 @@ namespace kiln::lowering {
 
 /// The address of `own`, a thread's ByteAddress, moved by a position that has no bit in common with
 /// the thread's. Most of the move becomes an instruction's constant offset.
-Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own, Staging::Position<int> move);
+Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own,
+                    Staging::Position<int> move);
 
 /// Brings one operand's tiles into LDS as its Staging says.
 class TileLoader {

@@ -15,12 +15,16 @@ class AmdMachine final : public Machine {
   AmdMachine(Ir& ir, const KernelSpec& spec) : ir_(ir), spec_(spec) {
     auto& builder = ir.builder();
     builder.getContext()->loadDialect<amdgpu::AMDGPUDialect, rocdl::ROCDLDialect>();
-    if (spec.kind != KernelSpec::Kind::Sum) lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.LdsBytes(), kLdsAddressSpace);
+    if (spec.kind != KernelSpec::Kind::Sum)
+      lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.LdsBytes(), kLdsAddressSpace);
     const auto zeros = DeclareZeros(ir, kGlobalAddressSpace);
     auto function = BeginFunction(ir, spec.name, ParameterTypes(ir, spec, kGlobalAddressSpace));
     function->setAttr("rocdl.kernel", builder.getUnitAttr());
-    function->setAttr("rocdl.flat_work_group_size", builder.getStringAttr(llvm::Twine(spec.threads) + "," + llvm::Twine(spec.threads)));
-    function->setAttr("rocdl.reqd_work_group_size", builder.getDenseI32ArrayAttr({spec.threads, 1, 1}));
+    function->setAttr(
+        "rocdl.flat_work_group_size",
+        builder.getStringAttr(llvm::Twine(spec.threads) + "," + llvm::Twine(spec.threads)));
+    function->setAttr("rocdl.reqd_work_group_size",
+                      builder.getDenseI32ArrayAttr({spec.threads, 1, 1}));
     arguments_.assign(function.args_begin(), function.args_end());
     zeros_ = ir.Make<mlir::LLVM::AddressOfOp>(zeros);
   }
@@ -28,7 +32,9 @@ class AmdMachine final : public Machine {
   Int ThreadIndex() override {
     return Int(ir_, ir_.Make<rocdl::ThreadIdXOp>(ir_.builder().getI32Type())) % spec_.threads;
   }
-  Int GroupIndex() override { return {ir_, ir_.Make<rocdl::BlockIdXOp>(ir_.builder().getI32Type())}; }
+  Int GroupIndex() override {
+    return {ir_, ir_.Make<rocdl::BlockIdXOp>(ir_.builder().getI32Type())};
+  }
   Value Lds() override { return ir_.Make<mlir::LLVM::AddressOfOp>(lds_); }
   // Unlike a full barrier, this does not wait for loads from memory.
   void Barrier() override { ir_.Make<amdgpu::LDSBarrierOp>(); }
@@ -38,12 +44,14 @@ class AmdMachine final : public Machine {
     const Instruction& instruction = spec_.tiling.instruction;
     const auto m = static_cast<std::uint32_t>(instruction.m);
     const auto k = static_cast<std::uint32_t>(instruction.k);
-    if (instruction.family == Family::Wmma) return ir_.Make<amdgpu::WMMAOp>(sums.getType(), m, m, k, a, b, sums);
+    if (instruction.family == Family::Wmma)
+      return ir_.Make<amdgpu::WMMAOp>(sums.getType(), m, m, k, a, b, sums);
     if (Ir::CountOf(a) == 1) {
       a = ir_.Element(a, 0);
       b = ir_.Element(b, 0);
     }
-    return ir_.Make<amdgpu::MFMAOp>(sums.getType(), m, m, k, 1U, a, b, sums, 0U, 0U, amdgpu::MFMAPermB::none, instruction.is_tf32);
+    return ir_.Make<amdgpu::MFMAOp>(sums.getType(), m, m, k, 1U, a, b, sums, 0U, 0U,
+                                    amdgpu::MFMAPermB::none, instruction.is_tf32);
   }
 
  private:
@@ -54,6 +62,8 @@ class AmdMachine final : public Machine {
 
 }  // namespace
 
-std::unique_ptr<Machine> MakeAmdMachine(Ir& ir, const KernelSpec& spec) { return std::make_unique<AmdMachine>(ir, spec); }
+std::unique_ptr<Machine> MakeAmdMachine(Ir& ir, const KernelSpec& spec) {
+  return std::make_unique<AmdMachine>(ir, spec);
+}
 
 }  // namespace kiln::lowering

@@ -13,9 +13,11 @@ inline constexpr unsigned kGlobalAddressSpace = 1;
 inline constexpr unsigned kLdsAddressSpace = 3;
 
 /// Leaves the builder inside the function. One that returns nothing has its return already.
-inline mlir::LLVM::LLVMFuncOp BeginFunction(Ir& ir, llvm::StringRef name, llvm::ArrayRef<Type> parameters, Type result = {}) {
+inline mlir::LLVM::LLVMFuncOp BeginFunction(Ir& ir, llvm::StringRef name,
+                                            llvm::ArrayRef<Type> parameters, Type result = {}) {
   const Type nothing = mlir::LLVM::LLVMVoidType::get(ir.builder().getContext());
-  auto function = ir.Make<mlir::LLVM::LLVMFuncOp>(name, mlir::LLVM::LLVMFunctionType::get(result ? result : nothing, parameters));
+  auto function = ir.Make<mlir::LLVM::LLVMFuncOp>(
+      name, mlir::LLVM::LLVMFunctionType::get(result ? result : nothing, parameters));
   ir.builder().setInsertionPointToStart(function.addEntryBlock(ir.builder()));
   if (!result) ir.builder().setInsertionPoint(ir.Make<mlir::LLVM::ReturnOp>(mlir::ValueRange()));
   return function;
@@ -28,16 +30,19 @@ inline std::vector<Type> ParameterTypes(Ir& ir, const KernelSpec& spec, unsigned
 }
 
 /// Uninitialised bytes. With none, it is the launch's dynamic LDS.
-inline mlir::LLVM::GlobalOp DeclareMemory(Ir& ir, llvm::StringRef name, int bytes, unsigned address_space) {
+inline mlir::LLVM::GlobalOp DeclareMemory(Ir& ir, llvm::StringRef name, int bytes,
+                                          unsigned address_space) {
   constexpr int kAlignment = 128;
-  return ir.Make<mlir::LLVM::GlobalOp>(mlir::LLVM::LLVMArrayType::get(ir.builder().getI8Type(), bytes), false,
-                                       bytes == 0 ? mlir::LLVM::Linkage::External : mlir::LLVM::Linkage::Internal,
-                                       name, mlir::Attribute(), kAlignment, address_space);
+  return ir.Make<mlir::LLVM::GlobalOp>(
+      mlir::LLVM::LLVMArrayType::get(ir.builder().getI8Type(), bytes), false,
+      bytes == 0 ? mlir::LLVM::Linkage::External : mlir::LLVM::Linkage::Internal, name,
+      mlir::Attribute(), kAlignment, address_space);
 }
 
 inline mlir::LLVM::GlobalOp DeclareZeros(Ir& ir, unsigned address_space) {
   const Type type = ir.BitsOf(DataType::I8, kChunkBytes);
-  return ir.Make<mlir::LLVM::GlobalOp>(type, true, mlir::LLVM::Linkage::Internal, "kiln$zeros", ir.builder().getZeroAttr(type), kChunkBytes, address_space);
+  return ir.Make<mlir::LLVM::GlobalOp>(type, true, mlir::LLVM::Linkage::Internal, "kiln$zeros",
+                                       ir.builder().getZeroAttr(type), kChunkBytes, address_space);
 }
 
 }  // namespace kiln::lowering

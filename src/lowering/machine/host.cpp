@@ -21,11 +21,13 @@ class HostMachine final : public Machine {
  public:
   HostMachine(Ir& ir, const KernelSpec& spec, const std::string& cpu_level) : ir_(ir), spec_(spec) {
     const Family family = spec.tiling.instruction.family;
-    if (family == Family::Mma || spec.tiling.operands[A].is_async || spec.tiling.operands[B].is_async) {
+    if (family == Family::Mma || spec.tiling.operands[A].is_async ||
+        spec.tiling.operands[B].is_async) {
       Fail(Status::Unsupported, "the host has no model of NVIDIA's instructions");
     }
     DeclareTable(cpu_level);
-    if (spec.kind != KernelSpec::Kind::Sum && family != Family::Vector) lds_ = DeclareGroupMemory("lds", spec.tiling.LdsBytes());
+    if (spec.kind != KernelSpec::Kind::Sum && family != Family::Vector)
+      lds_ = DeclareGroupMemory("lds", spec.tiling.LdsBytes());
     if (family == Family::Mfma || family == Family::Wmma) DefineModel();
 
     const auto zeros = DeclareZeros(ir, 0);
@@ -33,7 +35,8 @@ class HostMachine final : public Machine {
     item_ = function.getArgument(0);
     zeros_ = ir.Make<llvm_ir::AddressOfOp>(zeros);
     for (int index = 0; const Type type : ParameterTypes(ir, spec, 0)) {
-      const Value address = ir.Advance(function.getArgument(1), ir.Constant(index++), sizeof(void*));
+      const Value address =
+          ir.Advance(function.getArgument(1), ir.Constant(index++), sizeof(void*));
       arguments_.push_back(ir.Load(type, ir.Load(ir.PointerType(), address, alignof(void*)), 1));
     }
   }
@@ -44,18 +47,25 @@ class HostMachine final : public Machine {
 
   void Barrier() override {
     auto& builder = ir_.builder();
-    const auto type = llvm_ir::LLVMFunctionType::get(builder.getI64Type(), {ir_.PointerType(), builder.getI32Type()});
-    const Value barrier = ir_.Load(ir_.PointerType(), Member(offsetof(WorkItem, barrier)), alignof(void*));
+    const auto type = llvm_ir::LLVMFunctionType::get(builder.getI64Type(),
+                                                     {ir_.PointerType(), builder.getI32Type()});
+    const Value barrier =
+        ir_.Load(ir_.PointerType(), Member(offsetof(WorkItem, barrier)), alignof(void*));
     ir_.Make<llvm_ir::CallOp>(type, mlir::ValueRange{barrier, item_, ir_.Constant(0).value()});
   }
 
   Value IssueMatrixInstruction(Value a, Value b, Value sums) override {
     const Type bits = model_.getArgument(1).getType();
-    return ir_.Make<llvm_ir::CallOp>(model_, mlir::ValueRange{item_, ir_.Bitcast(a, bits), ir_.Bitcast(b, bits), sums}).getResult();
+    return ir_
+        .Make<llvm_ir::CallOp>(
+            model_, mlir::ValueRange{item_, ir_.Bitcast(a, bits), ir_.Bitcast(b, bits), sums})
+        .getResult();
   }
 
  private:
-  Value Member(std::size_t offset) { return ir_.Advance(item_, ir_.Constant(static_cast<int>(offset))); }
+  Value Member(std::size_t offset) {
+    return ir_.Advance(item_, ir_.Constant(static_cast<int>(offset)));
+  }
 
   // A group runs on one thread.
   llvm_ir::GlobalOp DeclareGroupMemory(llvm::StringRef name, int bytes) {
@@ -68,12 +78,14 @@ class HostMachine final : public Machine {
     std::vector<unsigned> sizes(spec_.pointers.size(), sizeof(void*));
     sizes.resize(sizes.size() + spec_.scalar_count, sizeof(std::int32_t));
     sizes.push_back(0);
-    for (const auto& [symbol, bytes] : {std::pair("kiln_abi_version", BytesOfWords({kiln_host::kAbiVersion})),
-                                        std::pair("kiln_cpu_level", cpu_level + '\0'),
-                                        std::pair("kiln_name_0", spec_.name + '\0'),
-                                        std::pair("kiln_signature_0", BytesOfWords(sizes))}) {
-      ir_.Make<llvm_ir::GlobalOp>(llvm_ir::LLVMArrayType::get(ir_.builder().getI8Type(), bytes.size()), true,
-                                  llvm_ir::Linkage::External, symbol, ir_.builder().getStringAttr(bytes));
+    for (const auto& [symbol, bytes] :
+         {std::pair("kiln_abi_version", BytesOfWords({kiln_host::kAbiVersion})),
+          std::pair("kiln_cpu_level", cpu_level + '\0'),
+          std::pair("kiln_name_0", spec_.name + '\0'),
+          std::pair("kiln_signature_0", BytesOfWords(sizes))}) {
+      ir_.Make<llvm_ir::GlobalOp>(
+          llvm_ir::LLVMArrayType::get(ir_.builder().getI8Type(), bytes.size()), true,
+          llvm_ir::Linkage::External, symbol, ir_.builder().getStringAttr(bytes));
     }
   }
 
@@ -81,14 +93,18 @@ class HostMachine final : public Machine {
     const auto scratch = DeclareGroupMemory("model_scratch", MatrixModel::ScratchBytes(spec_));
     const Instruction& instruction = spec_.tiling.instruction;
     const Type operand = ir_.BitsOf(spec_.operand_type, instruction.k / instruction.k_groups);
-    const Type sums = ir_.VectorOf(AccumulatorOf(spec_.operand_type), instruction.AccumulatorsPerLane());
+    const Type sums =
+        ir_.VectorOf(AccumulatorOf(spec_.operand_type), instruction.AccumulatorsPerLane());
     const mlir::OpBuilder::InsertionGuard guard(ir_.builder());
-    model_ = BeginFunction(ir_, instruction.Name(), {ir_.PointerType(), operand, operand, sums}, sums);
+    model_ =
+        BeginFunction(ir_, instruction.Name(), {ir_.PointerType(), operand, operand, sums}, sums);
     model_.setLinkage(llvm_ir::Linkage::Internal);
     item_ = model_.getArgument(0);
     const auto barrier = [&] { Barrier(); };
-    const MatrixModel model{ir_, spec_, ThreadIndex(), ir_.Make<llvm_ir::AddressOfOp>(scratch), barrier};
-    ir_.Make<llvm_ir::ReturnOp>(model.Issue(model_.getArgument(1), model_.getArgument(2), model_.getArgument(3)));
+    const MatrixModel model{ir_, spec_, ThreadIndex(), ir_.Make<llvm_ir::AddressOfOp>(scratch),
+                            barrier};
+    ir_.Make<llvm_ir::ReturnOp>(
+        model.Issue(model_.getArgument(1), model_.getArgument(2), model_.getArgument(3)));
   }
 
   Ir& ir_;
@@ -100,7 +116,8 @@ class HostMachine final : public Machine {
 
 }  // namespace
 
-std::unique_ptr<Machine> MakeHostMachine(Ir& ir, const KernelSpec& spec, const std::string& cpu_level) {
+std::unique_ptr<Machine> MakeHostMachine(Ir& ir, const KernelSpec& spec,
+                                         const std::string& cpu_level) {
   return std::make_unique<HostMachine>(ir, spec, cpu_level);
 }
 

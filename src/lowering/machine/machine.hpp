@@ -28,14 +28,16 @@ class Machine {
   /// Keeps the compiler from sinking earlier loads to where they are used.
   virtual void KeepOrder() {}
 
-  /// For a Staging that is async. A copy whose `is_valid` is false writes zeros. AwaitCopies leaves at
-  /// most `pending` of the latest batches unfinished.
+  /// For a Staging that is async. A copy whose `is_valid` is false writes zeros. AwaitCopies leaves
+  /// at most `pending` of the latest batches unfinished.
   virtual void StartCopy(Value /*lds*/, Value /*source*/, int /*bytes*/, Int /*is_valid*/) {}
   virtual void EndCopyBatch() {}
   virtual void AwaitCopies(int /*pending*/) {}
 
   /// A lane's part of an instruction's operand, as four i32, given the address of its chunk.
-  virtual Value LoadChunk(Ir& ir, Value lds) { return ir.Load(ir.BitsOf(DataType::I32, 4), lds, kChunkBytes); }
+  virtual Value LoadChunk(Ir& ir, Value lds) {
+    return ir.Load(ir.BitsOf(DataType::I32, 4), lds, kChunkBytes);
+  }
 
   /// One of the spec's matrix instructions, on a lane's elements of each operand.
   virtual Value IssueMatrixInstruction(Value a, Value b, Value sums) = 0;
@@ -48,6 +50,7 @@ class Machine {
 /// These borrow their arguments. The host runs a GPU's tiling too, with a model of the instruction.
 std::unique_ptr<Machine> MakeAmdMachine(Ir& ir, const KernelSpec& spec);
 std::unique_ptr<Machine> MakeNvidiaMachine(Ir& ir, const KernelSpec& spec);
-std::unique_ptr<Machine> MakeHostMachine(Ir& ir, const KernelSpec& spec, const std::string& cpu_level);
+std::unique_ptr<Machine> MakeHostMachine(Ir& ir, const KernelSpec& spec,
+                                         const std::string& cpu_level);
 
 }  // namespace kiln::lowering

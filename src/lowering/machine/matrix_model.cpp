@@ -6,25 +6,34 @@ namespace {
 enum class Layout { Mfma16, Mfma32, Rdna3, Rdna4 };
 
 Layout LayoutOf(const Instruction& instruction) {
-  if (instruction.family == Family::Mfma) return instruction.m == 16 ? Layout::Mfma16 : Layout::Mfma32;
+  if (instruction.family == Family::Mfma)
+    return instruction.m == 16 ? Layout::Mfma16 : Layout::Mfma32;
   return instruction.k_groups == 1 ? Layout::Rdna3 : Layout::Rdna4;
 }
 
 Int DepthOfElement(Layout layout, int k, Int lane, int element) {
   switch (layout) {
-    case Layout::Mfma16: return lane / 16 * (k / 4) + element;
-    case Layout::Mfma32: return lane / 32 * (k / 2) + element;
-    case Layout::Rdna3: return lane.Like(element);
-    default: return lane / 16 * 4 + (8 * (element / 4) + element % 4);
+    case Layout::Mfma16:
+      return lane / 16 * (k / 4) + element;
+    case Layout::Mfma32:
+      return lane / 32 * (k / 2) + element;
+    case Layout::Rdna3:
+      return lane.Like(element);
+    default:
+      return lane / 16 * 4 + (8 * (element / 4) + element % 4);
   }
 }
 
 Int RowOfSum(Layout layout, Int lane, int index) {
   switch (layout) {
-    case Layout::Mfma16: return lane / 16 * 4 + index;
-    case Layout::Mfma32: return lane / 32 * 4 + (8 * (index / 4) + index % 4);
-    case Layout::Rdna3: return lane / 16 + 2 * index;
-    default: return lane / 16 * 8 + index;
+    case Layout::Mfma16:
+      return lane / 16 * 4 + index;
+    case Layout::Mfma32:
+      return lane / 32 * 4 + (8 * (index / 4) + index % 4);
+    case Layout::Rdna3:
+      return lane / 16 + 2 * index;
+    default:
+      return lane / 16 * 8 + index;
   }
 }
 
@@ -51,14 +60,16 @@ Value MatrixModel::Issue(Value a, Value b, Value sums) const {
     const int count = Ir::CountOf(fragment);
     const Value wide = ir.Widen(ir.Bitcast(fragment, ir.BitsOf(type, count)), type);
     for (int element = 0; element < count; ++element) {
-      ir.Store(ir.Element(wide, element), cell(operand, own_row, DepthOfElement(layout, instruction.k, lane, element)), 4);
+      ir.Store(ir.Element(wide, element),
+               cell(operand, own_row, DepthOfElement(layout, instruction.k, lane, element)), 4);
     }
   }
   barrier();
   const Type number = ir.Element(sums, 0).getType();
   sums = ir.Loop(ir.Constant(instruction.k), {sums}, [&](Int k, const Values& carried) {
     Values rows;
-    for (int index = 0; index < Ir::CountOf(sums); ++index) rows.push_back(ir.Load(number, cell(A, RowOfSum(layout, lane, index), k), 4));
+    for (int index = 0; index < Ir::CountOf(sums); ++index)
+      rows.push_back(ir.Load(number, cell(A, RowOfSum(layout, lane, index), k), 4));
     const Value column = ir.Broadcast(ir.Load(number, cell(B, own_row, k), 4), Ir::CountOf(sums));
     return Values{ir.MultiplyAdd(ir.FromElements(rows), column, carried[0])};
   })[0];

@@ -10,20 +10,26 @@ namespace nvvm = mlir::NVVM;
 
 nvvm::MMATypes MmaTypeOf(DataType type) {
   switch (type) {
-    case DataType::F16: return nvvm::MMATypes::f16;
-    case DataType::Bf16: return nvvm::MMATypes::bf16;
-    case DataType::I8: return nvvm::MMATypes::s8;
-    default: return nvvm::MMATypes::tf32;
+    case DataType::F16:
+      return nvvm::MMATypes::f16;
+    case DataType::Bf16:
+      return nvvm::MMATypes::bf16;
+    case DataType::I8:
+      return nvvm::MMATypes::s8;
+    default:
+      return nvvm::MMATypes::tf32;
   }
 }
 
 class NvidiaMachine final : public Machine {
  public:
-  NvidiaMachine(Ir& ir, const KernelSpec& spec) : ir_(ir), spec_(spec), i32_(ir.builder().getI32Type()) {
+  NvidiaMachine(Ir& ir, const KernelSpec& spec)
+      : ir_(ir), spec_(spec), i32_(ir.builder().getI32Type()) {
     auto& builder = ir.builder();
     builder.getContext()->loadDialect<nvvm::NVVMDialect>();
     if (spec.kind != KernelSpec::Kind::Sum) {
-      lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.has_dynamic_lds ? 0 : spec.tiling.LdsBytes(), kLdsAddressSpace);
+      lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.has_dynamic_lds ? 0 : spec.tiling.LdsBytes(),
+                           kLdsAddressSpace);
     }
     const auto zeros = DeclareZeros(ir, kGlobalAddressSpace);
     auto function = BeginFunction(ir, spec.name, ParameterTypes(ir, spec, kGlobalAddressSpace));
@@ -40,17 +46,23 @@ class NvidiaMachine final : public Machine {
 
   void StartCopy(Value lds, Value source, int bytes, Int is_valid) override {
     // Only whole chunks may bypass the L1 cache.
-    const auto cache = bytes == kChunkBytes ? nvvm::LoadCacheModifierKind::CG : nvvm::LoadCacheModifierKind::CA;
-    const Value read_bytes = is_valid.AsConstant() ? Value() : ir_.Select(is_valid, ir_.Constant(bytes), ir_.Constant(0)).value();
+    const auto cache =
+        bytes == kChunkBytes ? nvvm::LoadCacheModifierKind::CG : nvvm::LoadCacheModifierKind::CA;
+    const Value read_bytes =
+        is_valid.AsConstant() ? Value()
+                              : ir_.Select(is_valid, ir_.Constant(bytes), ir_.Constant(0)).value();
     ir_.Make<nvvm::CpAsyncOp>(lds, source, static_cast<std::uint32_t>(bytes), cache, read_bytes);
   }
   void EndCopyBatch() override { ir_.Make<nvvm::CpAsyncCommitGroupOp>(); }
-  void AwaitCopies(int pending) override { ir_.Make<nvvm::CpAsyncWaitGroupOp>(static_cast<std::uint32_t>(pending)); }
+  void AwaitCopies(int pending) override {
+    ir_.Make<nvvm::CpAsyncWaitGroupOp>(static_cast<std::uint32_t>(pending));
+  }
 
   Value LoadChunk(Ir& ir, Value lds) override {
     if (spec_.tiling.instruction.family != Family::Mma) return Machine::LoadChunk(ir, lds);
     const auto shape = nvvm::LdStMatrixShapeAttr::get(ir.builder().getContext(), 8, 8);
-    return ir.FromElements(Unpack(ir.Make<nvvm::LdMatrixOp>(FourOf(i32_), lds, 4U, nvvm::MMALayout::row, shape, nvvm::LdStMatrixEltType::B16)));
+    return ir.FromElements(Unpack(ir.Make<nvvm::LdMatrixOp>(
+        FourOf(i32_), lds, 4U, nvvm::MMALayout::row, shape, nvvm::LdStMatrixEltType::B16)));
   }
 
   // The registers of a 16 by 16 tile are its top left, bottom left, top right and bottom right. For
@@ -59,14 +71,17 @@ class NvidiaMachine final : public Machine {
     const Values left = Registers(a);
     const Values right = Registers(b);
     const auto type = MmaTypeOf(spec_.operand_type);
-    const auto overflow = type == nvvm::MMATypes::s8 ? std::optional(nvvm::MMAIntOverflow::wrapped) : std::nullopt;
+    const auto overflow =
+        type == nvvm::MMATypes::s8 ? std::optional(nvvm::MMAIntOverflow::wrapped) : std::nullopt;
     Values results;
     for (const int half : {0, 1}) {
       Values earlier;
-      for (int index = 0; index < 4; ++index) earlier.push_back(ir_.Element(sums, 4 * half + index));
+      for (int index = 0; index < 4; ++index)
+        earlier.push_back(ir_.Element(sums, 4 * half + index));
       const Values added = Unpack(ir_.Make<nvvm::MmaOp>(
-          FourOf(earlier[0].getType()), mlir::ValueRange(left), mlir::ValueRange{right[half], right[half + 2]},
-          mlir::ValueRange(earlier), llvm::ArrayRef<std::int64_t>{16, 8, spec_.tiling.instruction.k},
+          FourOf(earlier[0].getType()), mlir::ValueRange(left),
+          mlir::ValueRange{right[half], right[half + 2]}, mlir::ValueRange(earlier),
+          llvm::ArrayRef<std::int64_t>{16, 8, spec_.tiling.instruction.k},
           std::optional<nvvm::MMAB1Op>(), overflow, std::optional(std::array{type, type}),
           std::optional(std::array{nvvm::MMALayout::row, nvvm::MMALayout::col})));
       results.insert(results.end(), added.begin(), added.end());
@@ -81,7 +96,8 @@ class NvidiaMachine final : public Machine {
 
   Values Unpack(Value four) {
     Values members;
-    for (const std::int64_t index : {0, 1, 2, 3}) members.push_back(ir_.Make<mlir::LLVM::ExtractValueOp>(four, llvm::ArrayRef(index)));
+    for (const std::int64_t index : {0, 1, 2, 3})
+      members.push_back(ir_.Make<mlir::LLVM::ExtractValueOp>(four, llvm::ArrayRef(index)));
     return members;
   }
 
@@ -89,7 +105,8 @@ class NvidiaMachine final : public Machine {
     const Value words = ir_.Bitcast(fragment, ir_.BitsOf(DataType::I32, 4));
     const Type type = spec_.operand_type == DataType::F16 ? ir_.VectorOf(DataType::F16, 2) : i32_;
     Values registers;
-    for (const int index : {0, 1, 2, 3}) registers.push_back(ir_.Bitcast(ir_.Element(words, index), type));
+    for (const int index : {0, 1, 2, 3})
+      registers.push_back(ir_.Bitcast(ir_.Element(words, index), type));
     return registers;
   }
 
@@ -101,6 +118,8 @@ class NvidiaMachine final : public Machine {
 
 }  // namespace
 
-std::unique_ptr<Machine> MakeNvidiaMachine(Ir& ir, const KernelSpec& spec) { return std::make_unique<NvidiaMachine>(ir, spec); }
+std::unique_ptr<Machine> MakeNvidiaMachine(Ir& ir, const KernelSpec& spec) {
+  return std::make_unique<NvidiaMachine>(ir, spec);
+}
 
 }  // namespace kiln::lowering
