@@ -9,6 +9,13 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Most of a file's compile time goes on headers, so each target is one translation unit. Names that
+# are private to a file must therefore differ within its layer.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 # The build tree is laid out like an installation, so both find the worker the same way.
 set(KILN_WORKER_DIR ${CMAKE_INSTALL_LIBEXECDIR}/kiln)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})

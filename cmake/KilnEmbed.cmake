@@ -66,5 +66,5 @@ __attribute__((init_priority(200))) const @type@ @variable@{files};
 ]])
   target_sources(${target} PRIVATE "${source}")
   set_source_files_properties("${source}" TARGET_DIRECTORY ${target}
-                              PROPERTIES OBJECT_DEPENDS "${paths}")
+                              PROPERTIES OBJECT_DEPENDS "${paths}" SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

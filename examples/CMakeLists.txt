@@ -1,3 +1,6 @@
-add_executable(kiln_demo demo.cpp)
-target_link_libraries(kiln_demo PRIVATE kiln::kiln)
+foreach(name demo tune)
+  add_executable(kiln_${name} ${name}.cpp)
+  target_link_libraries(kiln_${name} PRIVATE kiln::kiln)
+endforeach()
 set_target_properties(kiln_demo PROPERTIES OUTPUT_NAME kiln-demo)
+set_target_properties(kiln_tune PROPERTIES OUTPUT_NAME kiln-tune-example)

@@ -1,5 +1,5 @@
 # Each layer uses only those before it.
-set(library_layers support target problem plan store compiler device runtime ops capi)
+set(library_layers support target problem plan store compiler device runtime tuning ops capi)
 foreach(folder ${library_layers} worker)
   add_subdirectory(${folder})
 endforeach()

@@ -2,7 +2,7 @@ if(NOT KILN_HAS_LOWERING)
   return()
 endif()
 
-foreach(name lowering shapes host)
+foreach(name lowering shapes host tuning)
   kiln_add_bench(${name} kiln_ops)
 endforeach()
 

@@ -7,6 +7,7 @@
 #include <kiln/settings.hpp>
 #include <kiln/stream.hpp>
 #include <kiln/target.hpp>
+#include <kiln/tuning_policy.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -32,6 +33,7 @@ struct Statistics {
   std::uint64_t remote_hits = 0;
   std::uint64_t evictions = 0;        ///< Programs let go for the limit.
   std::uint64_t loaded_programs = 0;  ///< Those that this Handle holds now.
+  std::uint64_t searches = 0;         ///< For the quickest kernel.
 };
 
 /// A stream on one device, and the kernels that run there. docs/handle.md is its manual.
@@ -99,6 +101,11 @@ class KILN_EXPORT Handle {
   void SetProgramLimit(std::optional<std::size_t> count) const;
 
   Statistics GetStatistics() const;
+
+  /// Starts as `Settings::tuning_policy` says, or else as None. Whatever is set here, None too,
+  /// outranks the environment.
+  void SetTuningPolicy(TuningPolicy policy) const;
+  TuningPolicy GetTuningPolicy() const;
 
   // The stream
 
@@ -168,6 +175,7 @@ class KILN_EXPORT Handle {
   void Copy(const void* source, void* destination, std::size_t bytes) const;
 
  private:
+  friend class HandleAccess;
   struct State;
 
   State& Use() const;

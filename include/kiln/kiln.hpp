@@ -14,3 +14,6 @@
 #include <kiln/settings.hpp>
 #include <kiln/stream.hpp>
 #include <kiln/target.hpp>
+#include <kiln/tunable_kernel.hpp>
+#include <kiln/tuning.hpp>
+#include <kiln/tuning_policy.hpp>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kiln/export.hpp>
+#include <kiln/tuning_policy.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -44,6 +45,14 @@ struct Settings {
   std::optional<std::filesystem::path> host_compiler;
   /// `KILN_WORKER_DIR`: the folder that holds kiln's worker programs.
   std::optional<std::filesystem::path> worker_dir;
+  /// `KILN_TUNING_POLICY`
+  std::optional<TuningPolicy> tuning_policy;
+  /// `KILN_TUNING_BUDGET`, in seconds: the time for one search.
+  std::optional<std::chrono::duration<double>> tuning_budget;
+  /// `KILN_TUNING_DIR`: where the user's records are. An empty path (`off`) keeps none on disk.
+  std::optional<std::filesystem::path> tuning_dir;
+  /// `KILN_SYSTEM_TUNING`: read-only files of records, or folders of them.
+  std::optional<std::vector<std::filesystem::path>> system_tuning;
 };
 
 namespace detail {

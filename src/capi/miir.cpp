@@ -8,6 +8,7 @@
 #include "support/settings.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace kiln {
 namespace {
@@ -79,7 +80,7 @@ MiirHandle miirCreateHandle(const char* options) {
     kiln::HandleState state;
     if (!kiln::Succeeds([&] { state.miir = kiln::MiirPlan::Make(parsed); })) {
       // Upstream's callers expect a handle unless the problem itself is at fault.
-      parsed.perf_config.clear();
+      if (!std::exchange(parsed.perf_config, {}).empty()) parsed.kernel_id = 0;
       kiln::MiirPlan::Make(parsed);
     }
     handle = new kiln::HandleState(std::move(state));

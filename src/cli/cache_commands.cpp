@@ -26,13 +26,9 @@ std::string FormatBytes(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", value, kUnits[unit]);
 }
 
-void AddLine(Report& report, std::string_view label, std::string_view value) {
-  report.text += fmt::format("{:<9}{}\n", label, value);
-}
-
 void AddEntries(Report& report, std::span<const EntryFile> entries) {
   const std::uint64_t bytes = TotalBytes(entries);
-  AddLine(report, "entries", fmt::format("{} ({})", entries.size(), FormatBytes(bytes)));
+  report.AddLine("entries", fmt::format("{} ({})", entries.size(), FormatBytes(bytes)));
   report.json["entries"] = entries.size();
   report.json["bytes"] = bytes;
 }
@@ -46,7 +42,7 @@ struct Contents {
 // Starts the report with the folder's name.
 Contents OpenFolder(const Settings& settings, Report& report) {
   const auto choice = ChooseFolder(settings);
-  AddLine(report, "folder", choice ? choice->path.string() : "none");
+  report.AddLine("folder", choice ? choice->path.string() : "none");
   report.json["folder"] = choice ? Json(choice->path.string()) : Json();
   Contents contents;
   if (choice) contents.folder = SharedFolder::Open(*choice, kEntryArea);
@@ -83,7 +79,7 @@ std::vector<std::string> ForEachPack(
 }
 
 void AddFaults(Report& report, const std::vector<std::string>& faults) {
-  for (const auto& fault : faults) AddLine(report, "fault", fault);
+  for (const auto& fault : faults) report.AddLine("fault", fault);
   report.json["faults"] = faults;
 }
 
@@ -108,9 +104,8 @@ Report Shrink(const Settings& settings, std::uint64_t max_bytes) {
   }
   const std::size_t removed = before.size() - kept.size();
   const std::uint64_t removed_bytes = TotalBytes(before) - TotalBytes(kept);
-  AddLine(report, "removed",
-          fmt::format("entries: {} ({}), leftover files: {}", removed, FormatBytes(removed_bytes),
-                      leftovers));
+  report.AddLine("removed", fmt::format("entries: {} ({}), leftover files: {}", removed,
+                                        FormatBytes(removed_bytes), leftovers));
   report.json["removed_entries"] = removed;
   report.json["removed_bytes"] = removed_bytes;
   report.json["removed_leftovers"] = leftovers;
@@ -132,17 +127,17 @@ Report CacheStats(const Settings& settings) {
   Report report;
   AddEntries(report, OpenFolder(settings, report).entries);
   const std::uint64_t max_bytes = settings.cache_max_bytes.value_or(kDefaultCacheBytes);
-  AddLine(report, "limit", FormatBytes(max_bytes));
+  report.AddLine("limit", FormatBytes(max_bytes));
   report.json["max_bytes"] = max_bytes;
 
   const std::string url(Trim(settings.remote_cache.value_or("")));
-  AddLine(report, "remote", url.empty() ? "none" : DescribeRedisUrl(url));
+  report.AddLine("remote", url.empty() ? "none" : DescribeRedisUrl(url));
   report.json["remote"] = url.empty() ? Json() : Json(DescribeRedisUrl(url));
 
   report.json["packs"] = Json::array();
   AddFaults(
       report, ForEachPack(settings, [&](const fs::path& file, const Pack& pack) {
-        AddLine(report, "pack", fmt::format("{} (entries: {})", file.string(), pack.BlobCount()));
+        report.AddLine("pack", fmt::format("{} (entries: {})", file.string(), pack.BlobCount()));
         report.json["packs"].push_back({{"path", file.string()}, {"entries", pack.BlobCount()}});
       }));
   return report;
@@ -161,7 +156,7 @@ Report VerifyCache(const Settings& settings) {
   for (const auto& entry : entries) {
     if (const auto fault = FaultOf(*folder, entry)) faults.emplace_back(fault->what());
   }
-  AddLine(report, "packs", fmt::format("{} sound", sound_packs));
+  report.AddLine("packs", fmt::format("{} sound", sound_packs));
   report.json["sound_packs"] = sound_packs;
   AddFaults(report, faults);
   if (faults.empty()) report.text += "No damage found.\n";

@@ -9,6 +9,7 @@
 #include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
+#include "tuning/records/record_folder.hpp"
 
 #include <array>
 
@@ -19,20 +20,16 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::array kBackends{Backend::Hip, Backend::Cuda, Backend::Host};
 
-void AddLine(Report& report, std::string_view label, std::string_view value) {
-  report.text += fmt::format("  {:<9}{}\n", label, value);
-}
-
 /// Adds a line with what `describe` returns, or else with why it threw.
 template <typename Describe>
 void AddItem(Report& report, std::string_view label, Json& item, Describe describe) {
   item["available"] = true;
   try {
-    AddLine(report, label, describe());
+    report.AddDetail(label, describe());
   } catch (const Error& error) {
     item["available"] = false;
     item["reason"] = error.what();
-    AddLine(report, label, error.what());
+    report.AddDetail(label, error.what());
   }
 }
 
@@ -79,9 +76,10 @@ void AddDevices(Report& report, const Settings& settings) {
   const auto disguise = GetEnvironment("HSA_OVERRIDE_GFX_VERSION");
   report.json["hsa_override_gfx_version"] = disguise ? Json(*disguise) : Json();
   if (disguise) {
-    AddLine(report, "note",
-            fmt::format("HSA_OVERRIDE_GFX_VERSION={}: AMD GPUs report that version, not their own",
-                        *disguise));
+    report.AddDetail(
+        "note",
+        fmt::format("HSA_OVERRIDE_GFX_VERSION={}: AMD GPUs report that version, not their own",
+                    *disguise));
   }
 }
 
@@ -119,8 +117,18 @@ void AddCache(Report& report, const Settings& settings) {
     report.text += "  " + ReplaceAll(std::string(Trim(stats.text)), "\n", "\n  ") + "\n";
   } catch (const Error& error) {
     report.json["cache"]["faults"] = {error.what()};
-    AddLine(report, "fault", error.what());
+    report.AddDetail("fault", error.what());
   }
+}
+
+void AddTuning(Report& report, const Settings& settings) {
+  const auto folder = RecordFolder::For(settings);
+  const std::string path = folder ? folder->path().string() : "none";
+  const std::string_view policy = ToString(settings.tuning_policy.value_or(TuningPolicy::None));
+  report.text += "Tuning\n";
+  report.AddDetail("folder", path);
+  report.AddDetail("policy", std::string(policy));
+  report.json["tuning"] = {{"folder", folder ? Json(path) : Json()}, {"policy", policy}};
 }
 
 std::optional<Target> TargetOfGpu(unsigned ordinal) {
@@ -143,6 +151,7 @@ Report DescribeMachine(const Settings& settings) {
   AddDevices(report, settings);
   AddCompilers(report, settings);
   AddCache(report, settings);
+  AddTuning(report, settings);
   return report;
 }
 

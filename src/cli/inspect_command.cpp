@@ -13,10 +13,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-void AddLine(Report& report, std::string_view label, std::string_view value) {
-  report.text += fmt::format("  {:<11}{}\n", label, value);
-}
-
 unsigned UsualGroupSize(const KernelInfo& kernel) {
   constexpr std::size_t kUsual = 256;
   const auto [x, y, z] = kernel.required_group_size;
@@ -31,19 +27,19 @@ void AddArguments(Report& report, const KernelInfo& kernel) {
     sizes.push_back(std::to_string(size));
     report.json["arguments"].push_back({{"size", size}, {"offset", offset}});
   }
-  AddLine(report, "arguments", sizes.empty() ? "none" : Join(sizes, ", ") + " bytes");
+  report.AddDetail("arguments", sizes.empty() ? "none" : Join(sizes, ", ") + " bytes");
 }
 
 void AddResources(Report& report, const KernelInfo& kernel, Backend backend) {
-  AddLine(report, "registers",
-          backend == Backend::Cuda
-              ? std::to_string(kernel.vector_registers)
-              : fmt::format("{} vector, {} accumulator, {} scalar, {} spilled",
-                            kernel.vector_registers, kernel.accumulator_registers,
-                            kernel.scalar_registers, kernel.spilled_registers));
-  AddLine(report, "LDS", fmt::format("{} bytes", kernel.lds_bytes));
-  AddLine(report, "scratch", fmt::format("{} bytes for each work-item", kernel.scratch_bytes));
-  AddLine(report, "wave", std::to_string(kernel.wave_size));
+  report.AddDetail("registers",
+                   backend == Backend::Cuda
+                       ? std::to_string(kernel.vector_registers)
+                       : fmt::format("{} vector, {} accumulator, {} scalar, {} spilled",
+                                     kernel.vector_registers, kernel.accumulator_registers,
+                                     kernel.scalar_registers, kernel.spilled_registers));
+  report.AddDetail("LDS", fmt::format("{} bytes", kernel.lds_bytes));
+  report.AddDetail("scratch", fmt::format("{} bytes for each work-item", kernel.scratch_bytes));
+  report.AddDetail("wave", std::to_string(kernel.wave_size));
   report.json.update({{"vgprs", kernel.vector_registers},
                       {"agprs", kernel.accumulator_registers},
                       {"sgprs", kernel.scalar_registers},
@@ -62,10 +58,10 @@ void AddOccupancy(Report& report, const KernelInfo& kernel, const Architecture& 
                                                               .lds_bytes = kernel.lds_bytes,
                                                               .group_size = group_size,
                                                               .wave_size = kernel.wave_size});
-  AddLine(report, "occupancy",
-          fmt::format("{} of {} waves per SIMD in groups of {}, limited by {}",
-                      occupancy.waves_per_simd, occupancy.max_waves_per_simd, group_size,
-                      occupancy.limited_by));
+  report.AddDetail("occupancy",
+                   fmt::format("{} of {} waves per SIMD in groups of {}, limited by {}",
+                               occupancy.waves_per_simd, occupancy.max_waves_per_simd, group_size,
+                               occupancy.limited_by));
   report.json["occupancy"] = {{"group_size", group_size},
                               {"waves_per_simd", occupancy.waves_per_simd},
                               {"max_waves_per_simd", occupancy.max_waves_per_simd},

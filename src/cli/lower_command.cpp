@@ -12,8 +12,6 @@
 namespace kiln::cli {
 namespace {
 
-constexpr unsigned kUsualComputeUnits = 64;
-
 PlanOptions ChooseTarget(const LowerOptions& options, const Settings& settings) {
   if (options.target)
     return {Target::Parse(*options.target), options.compute_units.value_or(kUsualComputeUnits)};

@@ -6,11 +6,13 @@
 #include "inspect_command.hpp"
 #include "lower_command.hpp"
 #include "pack_command.hpp"
+#include "records_commands.hpp"
 #include "run_command.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 #include "support/text.hpp"
 #include "target_commands.hpp"
+#include "tune_command.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -39,6 +41,8 @@ class CommandLine {
     AddInspect();
     AddLower();
     AddRun();
+    AddTune();
+    AddRecords();
     AddPack();
     AddCache();
   }
@@ -127,21 +131,62 @@ class CommandLine {
     CLI::App& command = Add(app_, "run", "Time and verify convolutions and GEMMs", [this] {
       return RunProblems(run_, UserSettings(), wants_json_ ? nullptr : &std::cout);
     });
-    command.add_option("lines", run_.lines, "Each in quotes; after --, if it starts with a dash");
-    command.add_option("-f,--file", run_.files, "A file of lines")->allow_extra_args(false);
+    AddProblemOptions(command, run_.problems);
     command.add_flag("--verify", run_.verifies, "Check each result against an fp64 reference");
-    command.add_option("--direction", run_.direction, "fwd, bwd, wrw or all, in place of -F");
-    command.add_option("--tuning", run_.tuning, "Parameters, in place of the default ones");
+    command.add_option("--tuning", run_.tuning, "Parameters, in place of the recorded or default");
     command.add_flag("--specialize", run_.specializes, "Compile the batch and image size in");
     command.add_option("--iterations", run_.iterations, "How many executions to time")
         ->check(CLI::Range(1, 1 << 30));
+  }
+
+  void AddTune() {
+    CLI::App& command =
+        Add(app_, "tune", "Search for the quickest kernels, and record them", [this] {
+          tune_.limits.workspace_bytes = Bytes("--workspace");
+          return TuneProblems(tune_);
+        });
+    AddProblemOptions(command, tune_.problems);
+    command.add_option("--shard", tune_.shard,
+                       "I/N: every Nth problem, from the Ith; I starts at 0");
+    auto* budget =
+        command.add_option("--budget", tune_.limits.budget_seconds, "Seconds for a problem")
+            ->check(CLI::PositiveNumber);
+    command.add_flag("--exhaustive", tune_.limits.is_exhaustive, "Try the whole space")
+        ->excludes(budget);
+    command.add_flag("--force", tune_.limits.replaces_records,
+                     "Search even where there is a record");
+    command.add_option("--workspace", size_, "The most that a kernel may need, such as 64M");
+
+    Add(app_, kTuneWorkerCommand, "", [] {
+      ServeAsTuneWorker();
+      return Report();
+    }).group("");
+  }
+
+  void AddRecords() {
+    CLI::App& records = AddGroup(app_, "records", "Move tuning records as JSON Lines");
+    CLI::App& write = Add(records, "export", "Write out the user's records",
+                          [this] { return ExportRecords(output_, UserSettings()); });
+    CLI::App& read = Add(records, "import", "Merge files into the user's records",
+                         [this] { return ImportRecords(inputs_, UserSettings()); });
+    CLI::App& merge = Add(records, "merge", "Merge files into one",
+                          [this] { return MergeRecords(inputs_, output_); });
+    for (CLI::App* command : {&read, &merge}) {
+      command->add_option("files", inputs_, "Of records; the latest of each key wins")->required();
+    }
+    for (CLI::App* command : {&write, &merge}) {
+      command->add_option("-o,--output", output_, "The default is standard output");
+    }
   }
 
   void AddLower() {
     // Miir's options start with dashes, so the parser takes them for a flag that it does not know.
     CLI::App& command = Add(
         app_, "lower", "Generate one kernel for \"MIIR OPTIONS\" or a problem's \"LINE\"", [this] {
-          lower_.problem = Join(app_.remaining(true), " ");
+          std::vector<std::string> words = app_.remaining(true);
+          std::erase(words, "--");
+          if (!input_.empty()) words.insert(words.begin(), input_);
+          lower_.problem = Join(words, " ");
           if (lower_.problem.empty())
             Fail(Status::InvalidArgument, "give Miir's options or a problem's line, in quotes");
           const std::map<std::string, LoweringStage> stages{{"mlir", LoweringStage::Mlir},
@@ -152,12 +197,14 @@ class CommandLine {
           return LowerProblem(lower_, UserSettings());
         });
     command.allow_extras();
+    command.add_option("problem", input_, "Miir's options or a line, in quotes");
     command.add_option("--emit", name_, "The stage to show")
         ->check(CLI::IsMember({"mlir", "llvm", "asm", "binary"}));
     command.add_option("-o,--output", lower_.output, "The default for a text is standard output");
     command.add_option("--target", lower_.target,
                        "The default is --arch, or this machine's device");
-    command.add_option("--num-cu", lower_.compute_units, "The target's compute units");
+    command.add_option("--num-cu", lower_.compute_units, "The target's compute units")
+        ->check(CLI::Range(1, 1 << 20));
     command.add_option("--tuning", lower_.tuning, "In place of the default parameters");
     command.add_option("--kernel", lower_.kernel, "Which of the problem's kernels, from 0");
     command.add_flag("--specialize", lower_.specializes,
@@ -184,19 +231,26 @@ class CommandLine {
     Add(cache, "stats", "Show what it holds", [] { return CacheStats(UserSettings()); });
     Add(cache, "verify", "Check every entry and pack", [] { return VerifyCache(UserSettings()); });
     Add(cache, "prune", "Remove leftovers, damaged entries and what is over the limit", [this] {
-      return PruneCache(UserSettings(), MaxBytes());
-    }).add_option("--max-size", max_size_, "Such as 500M; the default is the folder's limit");
+      return PruneCache(UserSettings(), Bytes("--max-size"));
+    }).add_option("--max-size", size_, "Such as 500M; the default is the folder's limit");
     Add(cache, "clear", "Remove every entry", [] { return ClearCache(UserSettings()); });
+  }
+
+  static void AddProblemOptions(CLI::App& command, ProblemList& list) {
+    command.add_option("lines", list.lines, "Each in quotes; after --, if it starts with a dash");
+    command.add_option("-f,--file", list.files, "A file of lines, or a log")
+        ->allow_extra_args(false);
+    command.add_option("--direction", list.direction, "fwd, bwd, wrw or all, in place of -F");
   }
 
   static void AddVersionOption(CLI::App& command, std::optional<int>& version) {
     command.add_option("--code-object-version", version, "The newest that the AMD runtime loads");
   }
 
-  std::optional<std::uint64_t> MaxBytes() const {
-    if (!max_size_) return std::nullopt;
-    if (const auto bytes = ParseByteSize(*max_size_)) return bytes;
-    Fail(Status::InvalidArgument, "--max-size is '{}'; expected a size such as 500M", *max_size_);
+  std::optional<std::uint64_t> Bytes(std::string_view option) const {
+    if (!size_) return std::nullopt;
+    if (const auto bytes = ParseByteSize(*size_)) return bytes;
+    Fail(Status::InvalidArgument, "{} is '{}'; expected a size such as 500M", option, *size_);
   }
 
   void Print(const Report& report) const {
@@ -215,18 +269,20 @@ class CommandLine {
     return IsBadInput(status) ? kBadInput : kFailure;
   }
 
-  CLI::App app_{"Compiles, caches and inspects GPU kernels.", "kiln"};
+  CLI::App app_{"Compiles, caches, tunes and inspects GPU kernels.", "kiln"};
   std::function<Report()> command_;
   bool wants_json_ = false;
 
   std::string name_;
   std::string input_;
+  std::vector<fs::path> inputs_;
   std::string output_;
   std::optional<int> runtime_version_;
   std::optional<unsigned> group_size_;
-  std::optional<std::string> max_size_;
+  std::optional<std::string> size_;
   CompileOptions compile_;
   RunOptions run_;
+  TuneOptions tune_;
   LowerOptions lower_;
   PackOptions pack_;
 };

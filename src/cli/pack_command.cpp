@@ -4,6 +4,7 @@
 #include "compiler/compiler.hpp"
 #include "compiler/planned_program.hpp"
 #include "compiler/workers/compile_service.hpp"
+#include "ops/tuned.hpp"
 #include "pack_list.hpp"
 #include "plan/plan.hpp"
 #include "problem/lines.hpp"
@@ -11,8 +12,10 @@
 #include "store/pack.hpp"
 #include "store/store.hpp"
 #include "support/fail.hpp"
+#include "support/log.hpp"
 #include "support/task_pool.hpp"
 #include "support/text.hpp"
+#include "tuning/records/records.hpp"
 
 #include <algorithm>
 #include <set>
@@ -44,10 +47,12 @@ BinaryRecord BuildRecord(const Compiler& compiler, const CompileRequest& request
   return record;
 }
 
+std::string DeviceName(const Target& target) { return TargetProperties(target).Name(); }
+
 class Packer {
  public:
   Packer(const PackOptions& options, Settings settings)
-      : options_(options), settings_(std::move(settings)) {
+      : options_(options), settings_(std::move(settings)), records_(settings_) {
     for (const auto& spec : options.targets) {
       targets_.push_back(WithVersionOption(Target::Parse(spec), options.code_object_version));
     }
@@ -105,6 +110,13 @@ class Packer {
       Fail(Status::NotFound, "the cache folder ({}) has no programs{}",
            store->Folder().value_or("none").string(), targets_.empty() ? "" : " for these targets");
     }
+    const auto folder = RecordFolder::For(settings_);
+    const RecordSet own = folder ? folder->All() : RecordSet();
+    for (const auto& [key, record] : own.by_key()) {
+      if (targets_.empty() || std::ranges::count(targets_, key.device, DeviceName) != 0) {
+        packed_records_.Merge(record);
+      }
+    }
   }
 
   Report Write() {
@@ -115,13 +127,17 @@ class Packer {
       parameters["code_object_version"] = *options_.code_object_version;
     }
     if (!tunings_.empty()) parameters["tunings"] = tunings_;
+    const auto& records = packed_records_.by_key();
+    for (const auto& [key, record] : records) writer_.Add(key.Family(), record.ToLine());
     writer_.SetDescription(parameters.dump(-1, ' ', false, Json::error_handler_t::replace));
     const std::string bytes = writer_.Finish();
     ReplaceFile(options_.output, bytes);
     const std::string output = options_.output;
-    return {fmt::format("{}: {} programs in {} bytes\n", output, packed_.size(), bytes.size()),
+    return {fmt::format("{}: {} programs and {} tuning records in {} bytes\n", output,
+                        packed_.size(), records.size(), bytes.size()),
             {{"output", output},
              {"programs", packed_.size()},
+             {"tuning_records", records.size()},
              {"bytes", bytes.size()},
              {"parameters", parameters}}};
   }
@@ -136,15 +152,39 @@ class Packer {
       Fail(Status::InvalidArgument,
            "{}: a problem's kernels depend on the device's size; give --num-cu", listed.place);
     }
-    const auto& problem = std::get<Problem>(listed.what);
-    const Plan plan = MakePlan(problem, {target, *options_.compute_units});
-    tunings_.push_back({{"problem", ToLine(problem)},
-                        {"target", target.Id()},
-                        {"tuning", plan.tuning.ToString()}});
     std::vector<ProgramInput> inputs;
-    inputs.reserve(plan.kernels.size());
-    for (const PlannedKernel& kernel : plan.kernels) inputs.push_back(PlannedInput(kernel.spec));
+    for (const Plan& plan : PlansOf(std::get<Problem>(listed.what), target)) {
+      for (const PlannedKernel& kernel : plan.kernels) inputs.push_back(PlannedInput(kernel.spec));
+    }
     return inputs;
+  }
+
+  /// The choices of the record that such a device would use, if there is one, then the default.
+  std::vector<Plan> PlansOf(const Problem& problem, const Target& target) {
+    const PlanOptions options{target, *options_.compute_units};
+    const RecordKey key{DeviceName(target), std::string(kGeneratedKernel), ToLine(problem),
+                        options.compute_units};
+    std::vector<Plan> plans;
+    TuningMatch match = TuningMatch::Default;
+    for (const TuningRecord& record : records_.Find(key)) {
+      try {
+        for (const Choice& choice : record.choices) {
+          plans.push_back(TunedPlan(problem, options, choice.parameters));
+        }
+        packed_records_.Merge(record);
+        match = record.key == key ? TuningMatch::Exact : TuningMatch::Near;
+        break;
+      } catch (const Error& error) {
+        Log(LogLevel::Info, "ignoring a record of {}: {}", key.problem, error.what());
+        plans.clear();
+      }
+    }
+    plans.push_back(MakePlan(problem, options));
+    tunings_.push_back({{"problem", key.problem},
+                        {"target", target.Id()},
+                        {"tuning", plans[0].tuning.ToString()},
+                        {"match", ToString(match)}});
+    return plans;
   }
 
   bool IsWanted(const BinaryRecord& record) const {
@@ -171,9 +211,11 @@ class Packer {
 
   const PackOptions& options_;
   Settings settings_;
+  Records records_;
   std::vector<Target> targets_;
   PackWriter writer_;
   std::set<Digest> packed_;
+  RecordSet packed_records_;
   std::set<std::string> compilers_;
   Json tunings_ = Json::array();
 };

@@ -57,16 +57,11 @@ ProgramInput ReadLine(std::string_view line, const SourceMap& sources, const fs:
 
 std::vector<ListedProgram> ReadPackList(const fs::path& file, const SourceMap& sources) {
   const std::string text = ReadFile(file, kMaxListBytes);
-  if (text.find('\0') != std::string::npos) {
-    Fail(Status::InvalidArgument, "{} is not UTF-8 text; save it as that", file.string());
-  }
   // A list in a pipe has no folder of its own.
   const fs::path base = fs::is_regular_file(file) ? file.parent_path() : "";
   std::vector<ListedProgram> programs;
-  const std::string lines =
-      ReplaceAll(ReplaceAll(std::string(WithoutByteOrderMark(text)), "\r\n", "\n"), "\r", "\n");
-  for (int number = 0; std::string_view line : Split(lines, '\n')) {
-    const std::string place = fmt::format("{}:{}", file.string(), ++number);
+  ForEachCommand(text, file.native(), [&](std::size_t number, std::string_view line) {
+    const std::string place = fmt::format("{}:{}", file.string(), number);
     try {
       if (IsProblemLine(line)) {
         for (const Problem& problem : ParseLine(line)) programs.push_back({place, problem});
@@ -76,7 +71,7 @@ std::vector<ListedProgram> ReadPackList(const fs::path& file, const SourceMap& s
     } catch (const Error& error) {
       Fail(error.status(), "{}: {}", place, error.what());
     }
-  }
+  });
   if (programs.empty()) Fail(Status::InvalidArgument, "{} lists no programs", file.string());
   return programs;
 }

@@ -12,8 +12,8 @@ constexpr const char* kEraseLine = "\r\x1b[K";
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::size_t steps)
-    : steps_(steps), is_terminal_(isatty(STDERR_FILENO) != 0) {
+ProgressBar::ProgressBar(std::size_t steps, std::size_t parts)
+    : steps_(steps), parts_(parts), is_terminal_(isatty(STDERR_FILENO) != 0) {
   if (is_terminal_ && steps_ > 0) Draw("");
 }
 
@@ -22,8 +22,16 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::Advance(std::string_view finished) {
-  const std::size_t tenths_before = done_++ * 10 / steps_;
-  if (is_terminal_ || done_ * 10 / steps_ != tenths_before) Draw(finished);
+  const std::size_t parts_before = done_++ * parts_ / steps_;
+  if (is_terminal_ || done_ * parts_ / steps_ != parts_before) Draw(finished);
+}
+
+void ProgressBar::Show(std::string_view activity) const {
+  if (is_terminal_) Draw(activity);
+}
+
+void ProgressBar::Say(std::string_view line) const {
+  fmt::print(stderr, "{}{}\n", is_terminal_ ? kEraseLine : "", line);
 }
 
 void ProgressBar::Draw(std::string_view label) const {

@@ -2,6 +2,7 @@
 
 #include <kiln/error.hpp>
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <string>
@@ -13,6 +14,15 @@ namespace kiln::cli {
 /// A command that cannot finish throws Error: InvalidArgument, NotFound and Unsupported exit with
 /// status 2, and the rest with 1.
 struct Report {
+  void AddLine(std::string_view label, std::string_view value) {
+    text += fmt::format("{:<11}{}\n", label, value);
+  }
+  /// Under a heading.
+  void AddDetail(std::string_view label, std::string_view value) {
+    text += "  ";
+    AddLine(label, value);
+  }
+
   std::string text;
   nlohmann::ordered_json json;
   bool failed = false;         ///< The command ran to its end but found a fault: exit status 1.

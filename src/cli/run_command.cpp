@@ -1,6 +1,6 @@
 #include "run_command.hpp"
 
-#include "ops/executable.hpp"
+#include "ops/tuned.hpp"
 #include "ops/verifier.hpp"
 #include "plan/plan.hpp"
 #include "problem/lines.hpp"
@@ -13,39 +13,12 @@
 #include <chrono>
 #include <future>
 #include <iostream>
-#include <iterator>
 
 namespace kiln::cli {
 namespace {
 
 constexpr double kBudgetSeconds = 0.05;
 constexpr int kMostIterations = 2000;
-
-Directions ParseDirections(const std::optional<std::string>& name) {
-  using enum Direction;
-  if (!name) return {};
-  if (name == "fwd") return {Forward};
-  if (name == "bwd") return {BackwardData};
-  if (name == "wrw") return {BackwardWeights};
-  if (name == "all") return {Forward, BackwardData, BackwardWeights};
-  Fail(Status::InvalidArgument, "--direction is '{}'; expected fwd, bwd, wrw or all", *name);
-}
-
-std::vector<ProblemLine> ReadLines(const RunOptions& options) {
-  const Directions directions = ParseDirections(options.direction);
-  std::vector<ProblemLine> lines;
-  for (std::size_t number = 0; const std::string& argument : options.lines) {
-    for (const std::string_view text : Split(argument, '\n')) {
-      ProblemLine line = ReadProblemLine(fmt::format("line {}", ++number), text, directions);
-      if (line.error || !line.problems.empty()) lines.push_back(std::move(line));
-    }
-  }
-  for (const std::filesystem::path& file : options.files) {
-    std::ranges::move(ReadProblemFile(file, directions), std::back_inserter(lines));
-  }
-  if (lines.empty()) Fail(Status::InvalidArgument, "there is no problem to run; try --help");
-  return lines;
-}
 
 struct Timing {
   double seconds;  ///< Of one execution.
@@ -85,7 +58,7 @@ class Runner {
   }
 
   Report Run(const std::vector<ProblemLine>& lines) {
-    std::vector<std::future<Executable>> executables = Load(lines);
+    std::vector<std::future<TunedExecutable>> executables = Load(lines);
     auto executable = executables.begin();
     for (const ProblemLine& line : lines) {
       if (line.error) AddError({{"place", line.place}, {"line", line.text}}, *line.error);
@@ -105,19 +78,25 @@ class Runner {
   using Row = nlohmann::ordered_json;
 
   /// All are loaded before any is timed, so that compiling does not disturb the clock.
-  std::vector<std::future<Executable>> Load(const std::vector<ProblemLine>& lines) const {
+  std::vector<std::future<TunedExecutable>> Load(const std::vector<ProblemLine>& lines) const {
     TaskPool pool(UsableCores());
-    std::vector<std::future<Executable>> executables;
+    std::vector<std::future<TunedExecutable>> executables;
     for (const ProblemLine& line : lines) {
       for (const Problem& problem : line.problems) {
-        executables.push_back(pool.Submit(
-            [this, &problem] { return Executable(handle_, MakePlan(problem, plan_options_)); }));
+        executables.push_back(pool.Submit([this, &problem] { return Load(problem); }));
       }
     }
     return executables;
   }
 
-  void Measure(Row row, const Problem& problem, const Executable& executable) {
+  TunedExecutable Load(const Problem& problem) const {
+    if (!options_.tuning && !options_.specializes) return LoadTuned(handle_, problem);
+    return {Executable(handle_, MakePlan(problem, plan_options_)), {}};
+  }
+
+  void Measure(Row row, const Problem& problem, const TunedExecutable& tuned) {
+    const Executable& executable = tuned.executable;
+    const std::string_view match = options_.tuning ? "given" : ToString(tuned.result.match);
     const Plan& plan = executable.plan();
     const Verifier verifier(handle_, problem, plan.workspace_bytes);
     const Timing timing = Time(handle_, executable, verifier.operands(), options_.iterations);
@@ -129,10 +108,12 @@ class Runner {
                 {"gb_per_second", gbps},
                 {"iterations", timing.iterations},
                 {"tuning", plan.tuning.ToString()},
+                {"match", match},
                 {"kernels", plan.kernels.size()},
                 {"workspace_bytes", plan.workspace_bytes}});
-    std::string text = fmt::format("{}\n  {:.4f} ms  {:.4g} TFLOP/s  {:.4g} GB/s  {}", Title(row),
-                                   milliseconds, tflops, gbps, plan.tuning.ToString());
+    std::string text =
+        fmt::format("{}\n  {:.4f} ms  {:.4g} TFLOP/s  {:.4g} GB/s  {} ({})", Title(row),
+                    milliseconds, tflops, gbps, plan.tuning.ToString(), match);
     if (options_.verifies) {
       verifier.Poison();
       executable(verifier.operands());
@@ -177,6 +158,8 @@ class Runner {
             .json = {{"device", handle_.GetDeviceName()},
                      {"problems", rows_},
                      {"weighted_milliseconds", total_milliseconds_},
+                     {"compiles", handle_.GetStatistics().compiles},
+                     {"searches", handle_.GetStatistics().searches},
                      {"ran", ran_},
                      {"wrong", wrong_},
                      {"failed", failed_},
@@ -200,7 +183,7 @@ class Runner {
 }  // namespace
 
 Report RunProblems(const RunOptions& options, const Settings& settings, std::ostream* progress) {
-  const std::vector<ProblemLine> lines = ReadLines(options);
+  const std::vector<ProblemLine> lines = options.problems.Read();
   return Runner(options, settings, progress).Run(lines);
 }
 

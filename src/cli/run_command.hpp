@@ -1,21 +1,18 @@
 #pragma once
 
+#include "problem_list.hpp"
 #include "report.hpp"
 
 #include <kiln/settings.hpp>
 
-#include <filesystem>
 #include <iosfwd>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace kiln::cli {
 
 struct RunOptions {
-  std::vector<std::string> lines;
-  std::vector<std::filesystem::path> files;
-  std::optional<std::string> direction;  ///< fwd, bwd, wrw or all.
+  ProblemList problems;
   std::optional<std::string> tuning;
   std::optional<int> iterations;  ///< Unset means as many as fit a short time.
   bool specializes = false;

@@ -23,6 +23,8 @@ struct Binary {
   std::map<std::string, std::string> lowered_names;
   std::string log;
   CodeObjectInfo info;
+  /// Stands for the user's source, headers and flags, whatever the compiler and wherever they lie.
+  std::string revision;
 };
 
 /// The name as in the source, with no parameters: "ns::scale<float, 4>".

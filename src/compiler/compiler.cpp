@@ -38,13 +38,28 @@ JobTarget Reduce(const Target& target) {
           std::string(target.backend() == Backend::Host ? HostCpuLevel() : "")};
 }
 
+std::string Revision(const KeyBuilder& inputs) { return inputs.Finish().Hex().substr(0, 16); }
+
+std::string RevisionOf(const BinaryRecord& record) {
+  KeyBuilder inputs;
+  inputs.Add("source", record.source_key);
+  for (const Probe& probe : record.user_probes) {
+    // Where the search found nothing depends on the compiler's own headers.
+    if (probe.state != Probe::kAbsent) inputs.Add("header", probe.state);
+  }
+  return Revision(inputs);
+}
+
 std::shared_ptr<const Binary> ChooseGivenBinary(const CompileRequest& request) {
   const std::string name = request.input.DisplayName();
   std::vector<std::string> reasons;
   for (const std::string_view code : Unbundle(request.input.text, name)) {
-    auto binary = std::make_shared<const Binary>(name, std::string(code));
+    auto binary = std::make_shared<Binary>(name, std::string(code));
     const auto reason = binary->info.WhyNotRunsOn(request.target);
-    if (!reason) return binary;
+    if (!reason) {
+      binary->revision = Revision(KeyBuilder().Add("code", Digest::Of(code).View()));
+      return binary;
+    }
     reasons.push_back(*reason);
   }
   Fail(Status::Unsupported, "{} does not run on {}: {}", name, request.target.Id(),
@@ -144,6 +159,7 @@ class Lookup {
 
   std::shared_ptr<const Built> Adopt(BinaryRecord record, std::vector<Probe> probes) const {
     Binary binary(name_, std::exchange(record.code, {}), record.lowered_names, record.log);
+    binary.revision = RevisionOf(record);
     // Not make_shared, so that a weak pointer does not keep the memory.
     return std::make_unique<const Built>(
         Built{std::move(binary), std::move(record), std::move(probes)});

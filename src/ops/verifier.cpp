@@ -61,6 +61,10 @@ void Verifier::Poison() const {
   tensors_[kWorkspace].Fill();
 }
 
+void Verifier::Restore() const {
+  for (const GuardedTensor& tensor : tensors_) tensor.Reset();
+}
+
 Verdict Verifier::Check(const OtherReference& other) const {
   try {
     for (const GuardedTensor& tensor : tensors_) tensor.CheckUntouched();

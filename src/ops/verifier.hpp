@@ -45,6 +45,8 @@ class Verifier {
 
   /// Poisons the result and the workspace again, for another run.
   void Poison() const;
+  /// Also puts back the inputs and the guards, after a kernel that went astray.
+  void Restore() const;
 
   /// Waits for the Handle's stream, and compares with the fp64 reference, or else with `other`.
   Verdict Check(const OtherReference& other = {}) const;

@@ -61,7 +61,8 @@ void DropIdleGuards(Contraction& contraction) {
 }
 
 /// Makes one Dim of neighbours that every form treats as one: a 1x1 convolution becomes a GEMM.
-void MergeDims(Contraction& contraction) {
+/// With a stride, rows line up only for some image sizes, which must not choose the kernel.
+void MergeDims(Contraction& contraction, bool is_strided) {
   std::vector<Dim> merged;
   for (const Role role : {Batch, M, N, K}) {
     for (const Dim& dim : contraction.dims) {
@@ -70,6 +71,7 @@ void MergeDims(Contraction& contraction) {
         return outer.number == inner.number * dim.extent.value.number;
       };
       if (!merged.empty() && merged.back().role == role &&
+          !(is_strided && dim.extent.value.varies) &&
           std::ranges::equal(merged.back().steps, dim.steps, continues)) {
         merged.back() = {role, merged.back().extent.value * dim.extent.value, dim.steps};
       } else {
@@ -90,12 +92,12 @@ void Transpose(Contraction& contraction) {
   contraction.guarded = contraction.guarded == A ? B : A;
 }
 
-Contraction Finished(Contraction contraction, const Epilogue& epilogue) {
+Contraction Finished(Contraction contraction, const Epilogue& epilogue, bool is_strided = false) {
   if (!epilogue.has_bias) {
     for (Dim& dim : contraction.dims) dim.steps[Bias] = 0;
   }
   DropIdleGuards(contraction);
-  MergeDims(contraction);
+  MergeDims(contraction, is_strided);
   const Dim* m = contraction.Innermost(M);
   const Dim* n = contraction.Innermost(N);
   // A step that varies spans at least a row, however short the rows happen to be.
@@ -306,7 +308,10 @@ Decomposition Decompose(const Problem& problem, bool specializes) {
       convolution != nullptr
           ? DecomposeConvolution(*convolution, problem, specializes)
           : DecomposeGemm(std::get<Gemm>(problem.operation), problem, specializes);
-  for (Contraction& part : decomposition.parts) part = Finished(part, problem.epilogue);
+  const bool is_strided =
+      convolution != nullptr &&
+      std::ranges::any_of(convolution->axes, [](const auto& axis) { return axis.stride > 1; });
+  for (Contraction& part : decomposition.parts) part = Finished(part, problem.epilogue, is_strided);
   std::erase_if(decomposition.parts,
                 [](const Contraction& part) { return part.sizes[K].number == 0; });
   std::int64_t covered = 0;

@@ -3,6 +3,7 @@
 #include "plan/plan.hpp"
 
 #include <bit>
+#include <map>
 
 namespace kiln {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr int kLargeTile = 128;
 constexpr int kSmallTile = 64;
 constexpr int kLeastTile = 16;
+constexpr int kMostThreads = 256;
 constexpr int kLeastRounds = 4;
 constexpr int kLeastStepsInSlice = 8;
 
@@ -39,11 +41,6 @@ void SpreadWaves(Tuning& tuning, const Instruction& instruction, int waves) {
   }
 }
 
-std::int64_t GroupCount(const Contraction& part, const Tuning& tuning) {
-  return part.sizes[Batch].number * CeilDiv(part.sizes[M].number, tuning.m) *
-         CeilDiv(part.sizes[N].number, tuning.n);
-}
-
 std::vector<int> PowersOfTwo(std::int64_t least, std::int64_t most) {
   std::vector<int> powers{static_cast<int>(least)};
   while (powers.back() < most) powers.push_back(2 * powers.back());
@@ -51,6 +48,27 @@ std::vector<int> PowersOfTwo(std::int64_t least, std::int64_t most) {
 }
 
 }  // namespace
+
+std::int64_t Planner::GroupCount(const Contraction& part, const Tuning& tuning) {
+  return part.sizes[Batch].number * CeilDiv(part.sizes[M].number, tuning.m) *
+         CeilDiv(part.sizes[N].number, tuning.n);
+}
+
+// For problems whose many guards leave room for only a few loads in each thread.
+Tuning Planner::AnyValidTuning() const {
+  Tuning tuning;
+  for (const Instruction& instruction : instructions_) {
+    for (const auto& [m, n] : {std::pair(kSmallTile, kSmallTile),
+                               {kSmallTile, kLeastTile},
+                               {kLeastTile, kSmallTile},
+                               {kLeastTile, kLeastTile}}) {
+      tuning = {instruction.Name(), m, n, instruction.Depth(problem_.OperandType())};
+      SpreadWaves(tuning, instruction, kMostThreads / instruction.wave_size);
+      if (!WhyInvalid(tuning)) return tuning;
+    }
+  }
+  return tuning;
+}
 
 Tuning Planner::TuningForTile(int most_m, int most_n) const {
   const Contraction& part = MainPart();
@@ -63,7 +81,6 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
     return tuning;
   }
 
-  constexpr int kMostThreads = 256;
   constexpr int kLeastResultsPerThread = 8;
   const DataType type = problem_.OperandType();
   const int threads = std::min(kMostThreads, tuning.m * tuning.n / kLeastResultsPerThread);
@@ -78,7 +95,8 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
   }
 
   while (WhyInvalid(tuning) && tuning.k > instruction.Depth(type)) tuning.k /= 2;
-  if (!WhyInvalid(tuning) || std::max(tuning.m, tuning.n) == kLeastTile) return tuning;
+  if (!WhyInvalid(tuning)) return tuning;
+  if (std::max(tuning.m, tuning.n) == kLeastTile) return AnyValidTuning();
   return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n)
                               : TuningForTile(tuning.m, tuning.n / 2);
 }
@@ -107,21 +125,23 @@ Tuning Planner::DefaultTuning() const {
   const std::int64_t groups_per_unit = instructions_.front().family == Family::Vector ? 1 : 2;
   const std::int64_t wanted = groups_per_unit * units / GroupCount(part, tuning);
   const std::int64_t possible = CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice;
-  tuning.split = static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, 1024));
+  tuning.split =
+      static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
   return tuning;
 }
 
 std::vector<Tuning> Planner::Space() const {
-  constexpr int kMostTile = 256;
   constexpr int kMostWaves = 8;
   constexpr int kMostDepthBytes = 128;
   const Contraction& part = MainPart();
   const DataType type = problem_.OperandType();
   const auto tiles = [&](Role role) {
-    return PowersOfTwo(kLeastTile, std::min<std::int64_t>(part.sizes[role].number, kMostTile));
+    return PowersOfTwo(kLeastTile,
+                       std::min<std::int64_t>(part.sizes[role].number, Tuning::kMaxTile));
   };
 
   std::vector<Tuning> space{DefaultTuning()};
+  std::multimap<double, Tuning> by_cost;
   const auto add_variants = [&](Tuning tuning) {
     if (WhyInvalid(tuning)) return;
     const auto [a, b] = MakeTiling(tuning, part).operands;
@@ -134,14 +154,15 @@ std::vector<Tuning> Planner::Space() const {
     for (tuning.stages = 2; tuning.stages <= most_stages; ++tuning.stages) {
       for (const int split : PowersOfTwo(1, most_split)) {
         tuning.split = split;
-        if (tuning != space.front() && !WhyInvalid(tuning)) space.push_back(tuning);
+        if (tuning != space.front() && !WhyInvalid(tuning))
+          by_cost.emplace(EstimateCycles(tuning), tuning);
       }
     }
   };
   for (const Instruction& instruction : instructions_) {
-    if (instruction.family != instructions_.front().family) continue;
+    if (instruction.family != FindInstruction(space.front().instruction)->family) continue;
     const auto depths = instruction.family == Family::Vector
-                            ? PowersOfTwo(kLeastTile, kMostTile)
+                            ? PowersOfTwo(kLeastTile, Tuning::kMaxTile)
                             : PowersOfTwo(instruction.Depth(type), kMostDepthBytes / BytesOf(type));
     for (const int m : tiles(M)) {
       for (const int n : tiles(N)) {
@@ -155,6 +176,7 @@ std::vector<Tuning> Planner::Space() const {
       }
     }
   }
+  for (const auto& [cost, tuning] : by_cost) space.push_back(tuning);
   return space;
 }
 

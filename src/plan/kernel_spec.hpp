@@ -63,7 +63,8 @@ struct KernelSpec {
     return std::tie(self.name, self.kind, self.pointers, self.scalar_count, self.threads,
                     self.operand_type, self.result_type, self.contraction, self.epilogue,
                     self.tiling, self.result_vector, self.grid, self.is_m_fastest, self.steps,
-                    self.has_ragged_k, self.has_wide_offsets, self.has_wide_indices);
+                    self.has_ragged_k, self.has_wide_offsets, self.has_wide_indices,
+                    self.first_group);
   }
 
   std::string name;
@@ -83,6 +84,7 @@ struct KernelSpec {
   bool has_ragged_k = false;  ///< Whether the slices may reach past the end of k.
   bool has_wide_offsets = false;
   bool has_wide_indices = false;
+  std::int64_t first_group = 0;  ///< A grid that is too large for one launch takes several.
 };
 
 }  // namespace kiln

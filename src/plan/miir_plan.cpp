@@ -1,5 +1,6 @@
 #include "plan/miir_plan.hpp"
 
+#include "problem/lines.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -8,8 +9,6 @@
 
 namespace kiln {
 namespace {
-
-constexpr unsigned kUsualComputeUnits = 64;
 
 /// rocMLIR's tuning parameters: "v2:64,64,8,32,32,4,1,1,1".
 class PerfConfig {
@@ -47,9 +46,13 @@ class PerfConfig {
     if (fields_.size() != count) Refuse(fmt::format("it should have {} fields", count));
   }
 
-  int Divide(int whole, int part) const {
+  void RequireMultiple(std::int64_t whole, int part) const {
     if (part == 0 || whole == 0 || whole % part != 0)
       Refuse(fmt::format("{} is not a multiple of {}", whole, part));
+  }
+
+  int Divide(int whole, int part) const {
+    RequireMultiple(whole, part);
     return whole / part;
   }
 
@@ -57,13 +60,14 @@ class PerfConfig {
   Tuning Plain(const Instruction& instruction) const {
     RequireFields({6, 7, 9});
     Tuning tuning{instruction.Name(), fields_[1], fields_[2], fields_[3]};
-    Divide(Divide(tuning.m, fields_[4]) * Divide(tuning.n, fields_[5]), fields_[0]);
+    RequireMultiple(std::int64_t{Divide(tuning.m, fields_[4])} * Divide(tuning.n, fields_[5]),
+                    fields_[0]);
     const int waves = Divide(fields_[0], instruction.wave_size);
     while (tuning.waves_m * tuning.waves_n < waves) {
       (tuning.m / tuning.waves_m >= tuning.n / tuning.waves_n ? tuning.waves_m : tuning.waves_n) *=
           2;
     }
-    Divide(waves, tuning.waves_m * tuning.waves_n);
+    RequireMultiple(waves, tuning.waves_m * tuning.waves_n);
     tuning.split = version_ > 1 ? fields_[6] : 1;
     return tuning;
   }
@@ -144,6 +148,7 @@ MiirPlan MiirPlan::Make(const MiirOptions& options, const std::optional<Target>&
           : ToKilnsOrder(
                 PerfConfig(config).ToTuning(planner.instructions(), options.problem.OperandType()),
                 planner, direction);
+  LogProblem(options.problem);
   MiirPlan miir{target, planner.MakePlan(tuning), options.kernel_id};
   if (miir.plan.workspace_bytes > std::numeric_limits<int>::max()) {
     Fail(Status::Unsupported, "its workspace of {} bytes is too large for Miir's int",

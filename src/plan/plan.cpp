@@ -88,6 +88,22 @@ PlannedKernel TiledKernel(KernelSpec spec, Scalar slices) {
   return Bind(std::move(spec), groups.number);
 }
 
+void AddInLaunches(PlannedKernel kernel, std::int64_t max_work_items,
+                   std::vector<PlannedKernel>& kernels) {
+  constexpr std::int64_t kMostLaunches = 4096;
+  const auto total = static_cast<std::int64_t>(kernel.group_count);
+  const std::int64_t most = std::min(max_work_items / kernel.spec.threads, kOffsetLimit - 1);
+  if (total > kMostLaunches * most) {
+    Fail(Status::Unsupported, "its {} groups would take over {} launches", total, kMostLaunches);
+  }
+  kernel.spec.has_wide_indices |= total >= kOffsetLimit;
+  for (std::int64_t first = 0; first < total; first += most) {
+    kernel.spec.first_group = first;
+    kernel.group_count = std::min(most, total - first);
+    kernels.push_back(kernel);
+  }
+}
+
 PlannedKernel SumKernel(KernelSpec spec, Scalar slices, bool is_host) {
   Contraction& contraction = spec.contraction;
   ClearForms(contraction, {A, B, FirstGuard, FirstGuard + 1, FirstGuard + 2});
@@ -194,7 +210,7 @@ Plan Planner::MakePlan(const Tuning& tuning) const {
     KernelSpec spec = spec_for(part);
     spec.tiling = MakeTiling(tuning, part);
     spec.result_vector = std::min(spec.result_vector, tuning.n);
-    plan.kernels.push_back(TiledKernel(std::move(spec), slices));
+    AddInLaunches(TiledKernel(std::move(spec), slices), options_.max_work_items, plan.kernels);
     if (tuning.split > 1) add_sum(part, slices);
   }
   return plan;

@@ -14,6 +14,9 @@
 
 namespace kiln {
 
+/// What a plan is made for where no device and no option says.
+inline constexpr unsigned kUsualComputeUnits = 64;
+
 struct PlanOptions {
   Target target;
   /// As the runtime counts them.
@@ -27,6 +30,8 @@ struct PlanOptions {
   bool allows_split = true;
   /// Unset means the default.
   std::optional<Tuning> tuning{};
+  /// In one launch. HIP counts them in 32 bits.
+  std::int64_t max_work_items = (std::int64_t{1} << 32) - 1;
 };
 
 struct PlannedKernel {
@@ -58,7 +63,7 @@ class Planner {
   Planner(Problem problem, PlanOptions options);
 
   Tuning DefaultTuning() const;
-  /// Every valid tuning that is worth trying, the default first.
+  /// Every valid tuning that is worth trying: the default, then the rest from the most promising.
   std::vector<Tuning> Space() const;
   /// Why the tuning cannot be used here; nothing if it can.
   std::optional<std::string> WhyInvalid(const Tuning& tuning) const;
@@ -75,7 +80,12 @@ class Planner {
   Tiling MakeTiling(const Tuning& tuning, const Contraction& part) const;
   int VectorWidth(const Contraction& part, Form form, Role role) const;
   std::optional<std::string> WhyTooLarge(const Tiling& tiling, const Contraction& part) const;
+  int EstimateRegisters(const Tiling& tiling, const Contraction& part) const;
+  double EstimateCycles(const Tuning& tuning) const;
   Tuning TuningForTile(int most_m, int most_n) const;
+  Tuning AnyValidTuning() const;
+  /// In one slice of k.
+  static std::int64_t GroupCount(const Contraction& part, const Tuning& tuning);
   std::int64_t WorkspaceElements(const Tuning& tuning) const;
 
   Problem problem_;

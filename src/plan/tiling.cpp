@@ -10,9 +10,7 @@
 namespace kiln {
 namespace {
 
-constexpr int kMaxTile = 256;
 constexpr int kMaxStages = 8;
-constexpr int kMaxSplit = 1024;
 constexpr int kWidestTransposedLoad = 8;
 
 std::int64_t InnermostStep(const Contraction& part, Form form, Role role) {
@@ -100,6 +98,20 @@ Tiling Planner::MakeTiling(const Tuning& tuning, const Contraction& part) const 
   return tiling;
 }
 
+int Planner::EstimateRegisters(const Tiling& tiling, const Contraction& part) const {
+  constexpr int kForAddressesAndLoops = 32;
+  const Instruction& instruction = tiling.instruction;
+  const int fragments = tiling.n / tiling.waves_n / instruction.n + 2;
+  int registers = kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
+                  fragments * instruction.ChunksPerLane(problem_.OperandType()) * kChunkBytes / 4;
+  for (const Form form : {A, B}) {
+    const int per_row =
+        (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
+    registers += StagingRegisters(tiling.operands[form], tiling.Threads(), per_row);
+  }
+  return registers;
+}
+
 std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling,
                                                 const Contraction& part) const {
   const TargetLimits& limits = options_.target.limits();
@@ -126,16 +138,7 @@ std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling,
     return fmt::format("{} checks for padding in each step would spill scalar registers", checks);
   }
 
-  constexpr int kForAddressesAndLoops = 32;
-  const Instruction& instruction = tiling.instruction;
-  const int fragments = tiling.n / tiling.waves_n / instruction.n + 2;
-  int registers = kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
-                  fragments * instruction.ChunksPerLane(problem_.OperandType()) * kChunkBytes / 4;
-  for (const Form form : {A, B}) {
-    const int per_row =
-        (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
-    registers += StagingRegisters(tiling.operands[form], tiling.Threads(), per_row);
-  }
+  const int registers = EstimateRegisters(tiling, part);
   const int budget = RegisterBudget(architecture, tiling.waves_m * tiling.waves_n);
   if (registers <= budget) return std::nullopt;
   return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
@@ -150,15 +153,17 @@ std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
                        options_.target.processor(), Join(names, ", "));
   }
   for (const int size : {tuning.m, tuning.n, tuning.k, tuning.waves_m, tuning.waves_n}) {
-    if (size < 1 || size > kMaxTile || !std::has_single_bit(static_cast<unsigned>(size))) {
-      return fmt::format("{} is not a power of two up to {}", size, kMaxTile);
+    if (size < 1 || size > Tuning::kMaxTile || !std::has_single_bit(static_cast<unsigned>(size))) {
+      return fmt::format("{} is not a power of two up to {}", size, Tuning::kMaxTile);
     }
   }
-  if (tuning.split < 1 || tuning.split > kMaxSplit)
-    return fmt::format("split must be from 1 to {}", kMaxSplit);
+  if (tuning.split < 1 || tuning.split > Tuning::kMaxSplit)
+    return fmt::format("split must be from 1 to {}", Tuning::kMaxSplit);
   if (tuning.stages < 2 || tuning.stages > kMaxStages)
     return fmt::format("stages must be from 2 to {}", kMaxStages);
   if (WorkspaceElements(tuning) > std::int64_t{1} << 40) return "its workspace would pass 4 TiB";
+  if (tuning.split > 1 && tuning.split * GroupCount(MainPart(), tuning) >= std::int64_t{1} << 30)
+    return "it has too many groups to split k as well";
 
   const int least_m = std::max(Staging::kChunksPerLine, instruction->m * tuning.waves_m);
   const int least_n = std::max(Staging::kChunksPerLine, instruction->n * tuning.waves_n);

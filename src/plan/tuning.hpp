@@ -7,6 +7,9 @@ namespace kiln {
 
 /// The parameters that a tuner searches. Its m and n are those of the Contraction.
 struct Tuning {
+  static constexpr int kMaxTile = 256;
+  static constexpr int kMaxSplit = 1024;
+
   /// Reads "mfma16x16x16,tile=128x128x32,waves=2x2,stages=2,split=1", where the last three may be
   /// left out. Throws InvalidArgument; whether it suits a problem is for Planner::WhyInvalid.
   static Tuning Parse(std::string_view text);

@@ -5,6 +5,7 @@
 #include "problem/lines/gemm_line.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -14,6 +15,7 @@ namespace kiln {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n\f\v";
+constexpr std::string_view kLogMarker = "kiln problem: ";
 constexpr auto kNone = std::string_view::npos;
 
 enum class LineKind { Blank, Convolution, Gemm, BareGemm, OtherOperation, Unknown };
@@ -58,6 +60,9 @@ struct LineParts {
   explicit LineParts(std::string_view written) {
     const std::string plain = PlainText(written);
     std::string_view line = plain;
+    const auto marker = line.starts_with('#') ? kNone : line.find(kLogMarker);
+    is_logged = marker != kNone;
+    if (is_logged) line.remove_prefix(marker + kLogMarker.size());
     // A comment starts a word, so "-#" is still MIOpenDriver's flag.
     auto hash = line.find('#');
     while (hash != kNone && hash != 0 && kSpaces.find(line[hash - 1]) == kNone) {
@@ -82,6 +87,13 @@ struct LineParts {
     return word.starts_with('-') ? LineKind::Gemm : LineKind::Unknown;
   }
 
+  /// Whether it is surely meant as a problem, even in a log that holds much else.
+  bool IsCommand() const {
+    const bool has_flags =
+        Trim(std::string_view(command).substr(FirstWord(command).size())).starts_with('-');
+    return is_logged || (Kind() == LineKind::Convolution && has_flags);
+  }
+
   std::int64_t Weight() const {
     const std::string_view word = FirstWord(comment);
     if (!word.starts_with('x')) return 1;
@@ -91,6 +103,7 @@ struct LineParts {
   std::string command;
   std::string comment;
   bool has_driver = false;
+  bool is_logged = false;
 };
 
 }  // namespace
@@ -127,6 +140,12 @@ std::string ToLine(const Problem& problem) {
                                                          : ToConvolutionLine(problem);
 }
 
+void LogProblem(const Problem& problem) {
+  if (!IsLogged(LogLevel::Info)) return;
+  const std::string message = std::string(kLogMarker) + ToLine(problem);
+  if (IsFirstMention(message)) WriteLog(LogLevel::Info, message);
+}
+
 ProblemLine ReadProblemLine(std::string place, std::string_view line,
                             const Directions& directions) {
   ProblemLine result{.place = std::move(place),
@@ -140,24 +159,35 @@ ProblemLine ReadProblemLine(std::string place, std::string_view line,
   return result;
 }
 
+void ForEachCommand(std::string_view text, std::string_view file,
+                    const std::function<void(std::size_t, std::string_view)>& visit) {
+  std::string command;
+  std::size_t first = 0;
+  ForEachLine(text, file, [&](std::size_t number, std::string_view line) {
+    if (command.empty()) first = number;
+    line = Trim(line);
+    const bool goes_on = line.ends_with(" \\") && LineParts(line).comment.empty();
+    command += line.substr(0, line.size() - (goes_on ? 1 : 0));
+    if (!goes_on) visit(first, std::exchange(command, {}));
+  });
+  if (!command.empty()) visit(first, command);
+}
+
 std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
                                          const Directions& directions) {
   constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
   const std::string text = ReadFile(file, kMaxBytes);
-  if (text.find('\0') != kNone) {
-    Fail(Status::InvalidArgument, "{} has a zero byte; expected text in UTF-8, not UTF-16",
-         file.string());
-  }
+  // MIOpen's log starts each line with its name and back end.
+  const bool is_log = text.find(kLogMarker) != kNone || text.find("MIOpen(HIP): ") != kNone;
   std::vector<ProblemLine> lines;
-  std::string_view rest = text;
-  for (std::size_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(line.size());
-    if (rest.starts_with('\r')) rest.remove_prefix(1);
-    if (rest.starts_with('\n')) rest.remove_prefix(1);
-    if (LineParts(line).Kind() == LineKind::Blank) continue;
-    lines.push_back(ReadProblemLine(fmt::format("{}:{}", file.string(), number), line, directions));
-  }
+  ForEachCommand(text, file.native(), [&](std::size_t number, std::string_view line) {
+    const LineParts parts(line);
+    const bool may_be_chatter = is_log && !parts.IsCommand();
+    if (parts.Kind() == LineKind::Blank || (may_be_chatter && !IsProblemLine(line))) return;
+    ProblemLine read =
+        ReadProblemLine(fmt::format("{}:{}", file.string(), number), line, directions);
+    if (!may_be_chatter || !read.error) lines.push_back(std::move(read));
+  });
   return lines;
 }
 

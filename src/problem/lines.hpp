@@ -8,6 +8,7 @@
 #include <kiln/error.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +31,9 @@ std::vector<Problem> ParseLine(std::string_view line, const Directions& directio
 /// The one line, from which ParseLine gives this valid problem and no other.
 std::string ToLine(const Problem& problem);
 
+/// Logs it at the info level, once in a process, as a line that ParseLine reads.
+void LogProblem(const Problem& problem);
+
 struct ProblemLine {
   std::string place;              ///< "resnet50.txt:3"
   std::string text;               ///< As it was written, less the spaces around it.
@@ -42,8 +46,12 @@ struct ProblemLine {
 ProblemLine ReadProblemLine(std::string place, std::string_view line,
                             const Directions& directions = {});
 
-/// Every line that is not blank or a comment. Throws only if the file cannot be read, is not text
-/// or is over 256 MiB.
+/// As ForEachLine, but a line that ends in a space and a backslash goes on in the next.
+void ForEachCommand(std::string_view text, std::string_view file,
+                    const std::function<void(std::size_t, std::string_view)>& visit);
+
+/// Every line that is not blank or a comment; of kiln's or MIOpen's log, only the problems. Throws
+/// only if the file cannot be read, is not text or is over 256 MiB.
 std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
                                          const Directions& directions = {});
 

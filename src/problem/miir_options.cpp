@@ -40,7 +40,11 @@ Convolution ReadConvolution(const Flags& flags) {
     x.push_back(flags.Integer(std::string("in_") + letter, {1}));
     y.push_back(flags.Integer(out, {1}));
     const std::int64_t expected = convolution.axes.back().OutputExtent(x.back(), w.back());
-    if (y.back() != expected) {
+    // MIOpen gives a stride of 1 wherever there is one output.
+    auto& stride = convolution.axes.back().stride;
+    if (y.back() == 1 && stride == 1 && expected > 1) {
+      stride = expected;
+    } else if (y.back() != expected) {
       flags.Refuse(out, fmt::format("the input, filter, padding and stride give {}", expected));
     }
   }

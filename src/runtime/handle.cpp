@@ -18,7 +18,9 @@ Handle::State::State(std::optional<Stream> stream, const Settings& settings)
       first_queue(stream ? std::make_shared<Queue>(device, stream->native(), profile)
                          : std::make_shared<Queue>(device, profile)),
       programs(device, settings),
-      kernels(programs.residency(), first_queue) {}
+      kernels(programs.residency(), first_queue),
+      tuning_policy(std::make_shared<std::atomic<TuningPolicy>>(
+          Checked(settings.tuning_policy.value_or(TuningPolicy::None)))) {}
 
 TaskPool& Handle::State::Background() {
   const std::scoped_lock lock(mutex);

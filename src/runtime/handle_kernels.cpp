@@ -139,6 +139,10 @@ void Handle::SetProgramLimit(std::optional<std::size_t> count) const {
   Use().programs.residency().SetLimit(count);
 }
 
-Statistics Handle::GetStatistics() const { return Use().programs.GetStatistics(); }
+Statistics Handle::GetStatistics() const {
+  Statistics statistics = Use().programs.GetStatistics();
+  statistics.searches = Use().searches;
+  return statistics;
+}
 
 }  // namespace kiln

@@ -18,6 +18,9 @@ struct Handle::State {
   /// Creates a stream unless one is given. `settings` have been through WithEnvironment.
   State(std::optional<Stream> stream, const Settings& settings);
 
+  /// Throws InvalidArgument for a number that is no policy.
+  static TuningPolicy Checked(TuningPolicy policy);
+
   TaskPool& Background();
 
   ProcessMark mark;
@@ -27,6 +30,9 @@ struct Handle::State {
   std::shared_ptr<const detail::Queue> first_queue;
   ProgramCache programs;
   KernelCache kernels;
+  /// Shared with each ScopedTuningPolicy.
+  std::shared_ptr<std::atomic<TuningPolicy>> tuning_policy;
+  std::atomic<std::uint64_t> searches{0};
 
   std::mutex mutex;
   Allocator allocator;

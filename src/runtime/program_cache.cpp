@@ -159,6 +159,11 @@ void ProgramCache::Count(Origin origin) {
   if (origin == Origin::Remote) ++statistics_.remote_hits;
 }
 
+ProgramInput ProgramCache::Resolve(const ProgramSpec& spec) {
+  return ResolveProgram(spec.name, SplitWords(spec.params), spec.name_expressions,
+                        *sources_.Snapshot());
+}
+
 bool ProgramCache::Has(std::string_view name, std::string_view params) {
   const std::scoped_lock lock(mutex_);
   const auto entry = Match({std::string(name), std::string(params)});

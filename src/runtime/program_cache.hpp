@@ -27,6 +27,9 @@ class ProgramCache {
   /// Without waiting; nothing if it is not loaded yet.
   std::optional<Found> Find(const ProgramSpec& spec);
 
+  /// The text and flags that the name and params stand for now.
+  ProgramInput Resolve(const ProgramSpec& spec);
+
   bool Has(std::string_view name, std::string_view params);
   void Add(const ProgramSpec& spec, const Residency::Loaded& loaded);
   void Clear(std::string_view name, std::string_view params);

@@ -8,8 +8,8 @@
 namespace kiln {
 namespace {
 
-constexpr std::string_view kMagic = "KILNBLOB";
-constexpr std::uint64_t kVersion = 1;
+constexpr std::string_view kEntryMagic = "KILNBLOB";
+constexpr std::uint64_t kEntryVersion = 1;
 constexpr int kCompressionLevel = 3;
 
 std::string Compress(std::string_view blob) {
@@ -42,16 +42,17 @@ std::string EncodeEntry(const Digest& key, std::string_view blob) {
          kMaxBlobBytes);
   }
   const std::string body = std::string(key.View()) + Compress(blob);
-  std::string entry(kMagic);
-  AppendNumber(entry, kVersion);
+  std::string entry(kEntryMagic);
+  AppendNumber(entry, kEntryVersion);
   entry.append(Digest::Of(body).View()).append(body);
   return entry;
 }
 
 std::string DecodeEntry(const Digest& key, std::string_view entry) {
   FieldReader fields(entry);
-  if (fields.Take(kMagic.size()) != kMagic) Fail(Status::InvalidArgument, "it is not an entry");
-  if (const auto version = fields.TakeNumber(); version != kVersion) {
+  if (fields.Take(kEntryMagic.size()) != kEntryMagic)
+    Fail(Status::InvalidArgument, "it is not an entry");
+  if (const auto version = fields.TakeNumber(); version != kEntryVersion) {
     Fail(Status::InvalidArgument, "it has the unknown version {}", version);
   }
   const Digest checksum = fields.TakeDigest();

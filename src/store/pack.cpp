@@ -14,9 +14,9 @@
 namespace kiln {
 namespace {
 
-constexpr std::string_view kMagic = "KILNPACK";
-constexpr std::uint64_t kVersion = 1;
-constexpr std::size_t kHeaderBytes = kMagic.size() + 2 * kNumberBytes;
+constexpr std::string_view kPackMagic = "KILNPACK";
+constexpr std::uint64_t kPackVersion = 1;
+constexpr std::size_t kHeaderBytes = kPackMagic.size() + 2 * kNumberBytes;
 constexpr Digest kIndexKey{};
 
 // The start of a pack up to the end of its index's checksum, which tells one layout from another.
@@ -32,7 +32,7 @@ void WarnOfPack(const fs::path& path, const Error& error) {
   WarnOnce("pack " + path.string(), "{}; going on without it", error.what());
 }
 
-bool Pack::HasMagic(std::string_view bytes) { return bytes.starts_with(kMagic); }
+bool Pack::HasMagic(std::string_view bytes) { return bytes.starts_with(kPackMagic); }
 
 void PackWriter::Add(const Digest& key, std::string_view blob) {
   std::string entry = EncodeEntry(key, blob);
@@ -53,8 +53,8 @@ std::string PackWriter::Finish() const {
     }
   }
   const std::string index_entry = EncodeEntry(kIndexKey, index);
-  std::string pack(kMagic);
-  AppendNumber(pack, kVersion);
+  std::string pack(kPackMagic);
+  AppendNumber(pack, kPackVersion);
   AppendNumber(pack, index_entry.size());
   pack.append(index_entry).append(body);
   return pack;
@@ -112,11 +112,12 @@ Pack Pack::FromBytes(std::string_view static_bytes) {
 Pack::Pack(fs::path path, std::string_view bytes, const Reader& reader)
     : path_(std::move(path)), bytes_(bytes), fingerprint_(reader.Fingerprint()) {
   try {
-    if (!fingerprint_.starts_with(kMagic)) Fail(Status::InvalidArgument, "it is not a kiln pack");
-    FieldReader header(std::string_view(fingerprint_).substr(kMagic.size()));
-    if (const auto version = header.TakeNumber(); version != kVersion) {
+    if (!fingerprint_.starts_with(kPackMagic))
+      Fail(Status::InvalidArgument, "it is not a kiln pack");
+    FieldReader header(std::string_view(fingerprint_).substr(kPackMagic.size()));
+    if (const auto version = header.TakeNumber(); version != kPackVersion) {
       Fail(Status::Unsupported, "it has version {}, and this kiln reads version {}", version,
-           kVersion);
+           kPackVersion);
     }
     const std::uint64_t index_size = header.TakeNumber();
     const std::string index = DecodeEntry(kIndexKey, reader.Read(kHeaderBytes, index_size));

@@ -153,7 +153,24 @@ FileDescriptor SharedFolder::OpenOrCreate(const fs::path& file, int flags) const
   }
 }
 
-void SharedFolder::Replace(const fs::path& file, std::string_view bytes) const {
+void SharedFolder::Replace(const fs::path& file, std::string_view bytes,
+                           Durability durability) const {
+  WriteAside(file, bytes, durability, [&](const fs::path& aside) {
+    if (rename(aside.c_str(), file.c_str()) != 0) FailOnPath("write", file);
+  });
+}
+
+bool SharedFolder::WriteIfAbsent(const fs::path& file, std::string_view bytes) const {
+  bool is_written = false;
+  WriteAside(file, bytes, Durability::Synced, [&](const fs::path& aside) {
+    is_written = link(aside.c_str(), file.c_str()) == 0;
+    unlink(aside.c_str());
+  });
+  return is_written;
+}
+
+void SharedFolder::WriteAside(const fs::path& file, std::string_view bytes, Durability durability,
+                              const std::function<void(const fs::path&)>& publish) const {
   // The lock tells RemoveLeftovers that the writer lives. Should the file be removed all the same,
   // the rename fails with NotFound.
   LockFile aside(*this, RandomName() + ".tmp");
@@ -163,7 +180,8 @@ void SharedFolder::Replace(const fs::path& file, std::string_view bytes) const {
     // A network file system sends the bytes, and reports a full disk, when a descriptor is closed.
     if (close(fcntl(aside.descriptor(), F_DUPFD_CLOEXEC, 0)) != 0) FailOnPath("write", file);
     MakeFolders(file.parent_path());
-    if (rename(aside.path().c_str(), file.c_str()) != 0) FailOnPath("write", file);
+    if (durability == Durability::Synced) fsync(aside.descriptor());
+    publish(aside.path());
   } catch (const Error&) {
     aside.Remove();
     throw;

@@ -4,6 +4,7 @@
 
 #include <kiln/settings.hpp>
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -18,6 +19,8 @@ struct FolderChoice {
 /// `cache_dir`, else `$XDG_CACHE_HOME/kiln`, else `$HOME/.cache/kiln`. Nothing if the cache is off,
 /// or, with one warning, if there is no home: a temporary folder would be open to other users.
 std::optional<FolderChoice> ChooseFolder(const Settings& settings);
+
+enum class Durability { Lazy, Synced };
 
 /// kiln's own `area` of the chosen folder, which many processes, machines and perhaps users share.
 ///
@@ -43,8 +46,12 @@ class SharedFolder {
   FileDescriptor OpenOrCreate(const fs::path& file, int flags = 0) const;
 
   /// Readers see the old contents or the new, never a mixture. After a power cut they may see
-  /// neither, so the contents should carry a checksum.
-  void Replace(const fs::path& file, std::string_view bytes) const;
+  /// neither of lazy ones, which should therefore carry a checksum.
+  void Replace(const fs::path& file, std::string_view bytes,
+               Durability durability = Durability::Lazy) const;
+
+  /// Synced. False if the file exists, or if the file system cannot settle that: it has no links.
+  bool WriteIfAbsent(const fs::path& file, std::string_view bytes) const;
 
   /// Removes what dead processes left in the work folder, and says how many files that was.
   std::size_t RemoveLeftovers() const;
@@ -52,6 +59,9 @@ class SharedFolder {
  private:
   SharedFolder(fs::path path, const FileStatus& folder);
 
+  /// Gives `publish` a finished file, beside which the folders of `file` exist.
+  void WriteAside(const fs::path& file, std::string_view bytes, Durability durability,
+                  const std::function<void(const fs::path&)>& publish) const;
   void MakeFolders(const fs::path& folder) const;
   void SetAccess(int descriptor, mode_t mode) const;
 

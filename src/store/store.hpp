@@ -36,6 +36,8 @@ class Store {
   /// Whether there is a folder or a server. Packs do not count.
   bool IsEnabled() const { return folder_ || remote_; }
   std::optional<std::filesystem::path> Folder() const;
+  /// Null if there is no server.
+  const std::shared_ptr<const Remote>& remote() const { return remote_; }
 
   /// Offers the key's blob from each tier in turn until `accept` returns true. A damaged entry is
   /// never offered. A blob accepted from the server is copied to the folder.

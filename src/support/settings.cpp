@@ -5,8 +5,14 @@
 #include "support/process.hpp"
 #include "support/text.hpp"
 
+#include <array>
+
 namespace kiln {
 namespace {
+
+// From TuningPolicy::None on.
+constexpr std::array<std::string_view, 5> kPolicyNames{"NONE", "DB_UPDATE", "SEARCH",
+                                                       "SEARCH_DB_UPDATE", "DB_CLEAN"};
 
 template <typename T, typename Parse>
 void Fill(std::optional<T>& field, const char* variable, std::string_view expected, Parse parse) {
@@ -47,7 +53,28 @@ std::optional<std::chrono::seconds> ParseSeconds(std::string_view text) {
   return count > 0 ? std::optional(std::chrono::seconds(count)) : std::nullopt;
 }
 
+std::optional<TuningPolicy> ParsePolicy(std::string_view text) {
+  const auto plain = [](std::string_view name) { return ReplaceAll(ToLower(Trim(name)), "_", ""); };
+  for (int number = 1; const std::string_view name : kPolicyNames) {
+    if (plain(text) == plain(name) || ParseNumber<int>(Trim(text)) == number) {
+      return static_cast<TuningPolicy>(number);
+    }
+    ++number;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::chrono::duration<double>> ParseBudget(std::string_view text) {
+  const double seconds = ParseNumber<double>(Trim(text)).value_or(0);
+  return seconds > 0 ? std::optional(std::chrono::duration<double>(seconds)) : std::nullopt;
+}
+
 }  // namespace
+
+std::string_view ToString(TuningPolicy policy) {
+  const auto index = static_cast<std::size_t>(policy) - 1;
+  return index < kPolicyNames.size() ? kPolicyNames[index] : "unknown";
+}
 
 std::string_view ToString(Backend backend) {
   return backend == Backend::Hip ? "hip" : backend == Backend::Cuda ? "cuda" : "host";
@@ -60,6 +87,11 @@ Settings WithEnvironment(Settings settings) {
   Fill(settings.packs, "KILN_PACKS", "paths between colons", ParsePathList);
   Fill(settings.compile_jobs, "KILN_COMPILE_JOBS", "a whole number", ParseCount);
   Fill(settings.compile_timeout, "KILN_COMPILE_TIMEOUT", "whole seconds, at least 1", ParseSeconds);
+  Fill(settings.tuning_policy, "KILN_TUNING_POLICY", Join(kPolicyNames, ", ") + " or 1 to 5",
+       ParsePolicy);
+  Fill(settings.tuning_budget, "KILN_TUNING_BUDGET", "seconds, more than 0", ParseBudget);
+  Fill(settings.tuning_dir, "KILN_TUNING_DIR", "a folder, or off", ParseCacheDir);
+  Fill(settings.system_tuning, "KILN_SYSTEM_TUNING", "paths between colons", ParsePathList);
   FillVerbatim(settings.remote_cache, "KILN_REMOTE_CACHE");
   FillVerbatim(settings.hiprtc_library, "KILN_HIPRTC_LIBRARY");
   FillVerbatim(settings.nvrtc_library, "KILN_NVRTC_LIBRARY");

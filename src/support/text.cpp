@@ -63,6 +63,21 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
   return pieces;
 }
 
+void ForEachLine(std::string_view text, std::string_view file,
+                 const std::function<void(std::size_t, std::string_view)>& visit) {
+  if (text.find('\0') != std::string_view::npos) {
+    Fail(Status::InvalidArgument, "{} has a zero byte; expected UTF-8 text, not UTF-16", file);
+  }
+  text = WithoutByteOrderMark(text);
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
+    visit(number, line);
+  }
+}
+
 std::vector<std::string> SplitWords(std::string_view text) {
   std::vector<std::string> words;
   bool in_word = false;

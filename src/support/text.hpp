@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,11 @@ std::string ReplaceAll(std::string text, std::string_view from, std::string_view
 
 /// The pieces between separators, empty ones included.
 std::vector<std::string_view> Split(std::string_view text, char separator);
+
+/// Visits a text file's lines, numbered from 1, whether LF, CRLF or CR ends them. Throws
+/// InvalidArgument, naming `file`, for a zero byte, as UTF-16 has.
+void ForEachLine(std::string_view text, std::string_view file,
+                 const std::function<void(std::size_t, std::string_view)>& visit);
 
 /// Splits at white space, with a POSIX shell's quotes and backslashes and none of its expansions.
 std::vector<std::string> SplitWords(std::string_view text);

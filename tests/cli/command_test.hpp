@@ -32,7 +32,11 @@ class CommandTest : public testing::Test {
 
   Sandbox sandbox;
   Words environment{"KILN_CACHE_DIR=" + (sandbox / "cache").string(),
-                    "KILN_PACKS=", "KILN_REMOTE_CACHE="};
+                    "KILN_PACKS=",
+                    "KILN_REMOTE_CACHE=",
+                    "KILN_TUNING_DIR=",
+                    "KILN_TUNING_POLICY=",
+                    "KILN_SYSTEM_TUNING="};
   std::string output = sandbox / "output";
 };
 

@@ -47,8 +47,23 @@ TEST_F(Lower, TakesALineAndUsesEachTargetsInstructions) {
   }
 }
 
+TEST_F(Lower, AsyncCopyThatIsAlwaysInThePaddingReadsNoBytes) {
+  const Json lowered =
+      KilnJson({"lower", "--target", "sm_90a", "--emit", "llvm", "--specialize", "--",
+                "convfp16 -n 64 -c 64 -H 1 -W 1 -k 64 -y 1 -x 1 -p 1 -q 1 -u 3 -v 3 "
+                "-I NHWC -f NHWC -O NHWC -F 1"});
+  EXPECT_THAT(lowered["code"].get<std::string>(), testing::ContainsRegex("cp.async[^\n]*i32 0\\)"));
+}
+
+TEST_F(Lower, TakesALineThatStartsWithADash) {
+  const std::string line = "-t f32 -m 3 -n 3 -k 3";
+  EXPECT_EQ(KilnJson({"lower", "--target", "gfx942", "--", line})["kernel_count"], 1);
+  EXPECT_EQ(KilnJson({"lower", line, "--target", "gfx942"})["kernel_count"], 1);
+}
+
 TEST_F(Lower, ActivationsNeedNoDeviceLibrary) {
-  for (const char* activation : {"tanh", "softrelu", "power"}) {
+  for (const char* activation :
+       {"tanh --alpha 1 --beta 1", "softrelu", "power --alpha 1 --beta 1 --gamma 1.5"}) {
     const std::string line = kLine + std::string(" --activation ") + activation;
     EXPECT_THAT(Kiln({"lower", line, "--target", "gfx942", "--emit", "asm"}).output,
                 HasSubstr("v_exp_f32"));

@@ -3,7 +3,7 @@
 namespace kiln::test {
 namespace {
 
-constexpr const char* kLine = "conv -n 2 -c 4 -H 6 -W 6 -k 8 -F 1";
+constexpr const char* kSmallConvolution = "conv -n 2 -c 4 -H 6 -W 6 -k 8 -F 1";
 
 class RunTest : public CommandTest {
  protected:
@@ -12,7 +12,7 @@ class RunTest : public CommandTest {
 
 TEST_F(RunTest, TimesAndVerifiesEachDirection) {
   const Json report =
-      KilnJson({"run", "--verify", "--direction", "all", "--iterations", "3", kLine});
+      KilnJson({"run", "--verify", "--direction", "all", "--iterations", "3", kSmallConvolution});
   ASSERT_EQ(report["problems"].size(), 3);
   for (const Json& problem : report["problems"]) {
     EXPECT_EQ(problem["verified"], true) << problem;
@@ -35,7 +35,7 @@ TEST_F(RunTest, TakesBackWhatItPrints) {
 
 TEST_F(RunTest, GoesOnPastABadLine) {
   const std::string file = sandbox / "lines.txt";
-  WriteFile(file, std::string("conv --nonsense 1\r\n") + kLine + "\r\n");
+  WriteFile(file, std::string("conv --nonsense 1\r\n") + kSmallConvolution + "\r\n");
   const ProgramResult result = Kiln({"run", "--verify", "--file", file});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.errors, HasSubstr("lines.txt:1: there is no flag --nonsense"));
@@ -46,8 +46,8 @@ TEST_F(RunTest, GoesOnPastABadLine) {
 TEST_F(RunTest, RefusesBadOptions) {
   ExpectExit(2, {"run"}, "no problem to run");
   ExpectExit(2, {"run", "--file", output}, output);
-  ExpectExit(2, {"run", "--direction", "up", kLine}, "--direction is 'up'");
-  ExpectExit(2, {"run", "--iterations", "0", kLine}, "--iterations");
+  ExpectExit(2, {"run", "--direction", "up", kSmallConvolution}, "--direction is 'up'");
+  ExpectExit(2, {"run", "--iterations", "0", kSmallConvolution}, "--iterations");
 }
 
 }  // namespace

@@ -17,6 +17,9 @@ namespace kiln::test {
 using testing::HasSubstr;
 using testing::Not;
 
+inline constexpr Status kInvalid = Status::InvalidArgument;
+inline constexpr Status kUnsupported = Status::Unsupported;
+
 /// Matches a callable that throws an Error with this status and all these pieces in its message.
 template <typename... Pieces>
 auto FailsWith(Status status, const Pieces&... pieces) {

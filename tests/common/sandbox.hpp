@@ -33,7 +33,10 @@ class Sandbox {
     return {.backend = backend,
             .cache_dir = *this / "cache",
             .packs = std::vector<fs::path>(),
-            .remote_cache = ""};
+            .remote_cache = "",
+            .tuning_policy = TuningPolicy::None,
+            .tuning_dir = *this / "records",
+            .system_tuning = std::vector<fs::path>()};
   }
 
  private:

@@ -1,4 +1,4 @@
-kiln_add_test(device SOURCES device_test.cpp LIBRARIES kiln_runtime)
+kiln_add_test(device SOURCES device_test.cpp LIBRARIES kiln_tuning)
 
 set(fake_folder ${CMAKE_CURRENT_BINARY_DIR}/fake)
 function(add_fake_driver name soversion)

@@ -57,6 +57,25 @@ TEST_F(FakeMachine, CudaComesSecondAndSettingsOutrankTheEnvironment) {
   EXPECT_EQ(Open(Backend::Cuda).GetBackend(), Backend::Cuda);
 }
 
+// The fake aborts at any allocation, copy or event.
+TEST_F(FakeMachine, ColdProblemUnderCaptureRunsTheDefaultAndStoresNothing) {
+  if (RanInFreshProcess()) return;
+  FakeStream stream{.is_capturing = true};
+  const Settings settings = sandbox.MakeSettings(Backend::Hip);
+  const Handle handle(Stream(Backend::Hip, &stream), settings);
+  AddEmpty(handle);
+  const TunableKernel kernel{.program = "empty.cpp",
+                             .kernel = "empty",
+                             .group_sizes = {{64}, {128}},
+                             .grid = [](const Configuration&) { return Size3{128}; }};
+  const TunedKernel tuned = TuneKernel(handle, kernel, {}, {.search = true});
+  EXPECT_EQ(hip.last_launch.stream, nullptr);
+  tuned.invoke();
+  EXPECT_EQ(hip.last_launch.group[0], 64);
+  EXPECT_EQ(tuned.result.match, TuningMatch::Default);
+  EXPECT_EQ(ExportTuningRecords(settings), "");
+}
+
 TEST_F(FakeMachine, FallingBackToTheHostIsSaidOnce) {
   if (RanInFreshProcess()) return;
   hip.device_count = cuda.device_count = 0;

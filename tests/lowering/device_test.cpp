@@ -84,6 +84,23 @@ TEST_P(Generated, WideOffsetsAndIndices) {
   EXPECT_EQ(verifier.Check().fault, "");
 }
 
+TEST_P(Generated, TapThatIsAlwaysInThePaddingAddsNothing) {
+  PlanOptions options = PlanOptionsFor(handle());
+  options.specializes = true;
+  for (const char* sizes : {"-H 1 -W 1 -y 1 -x 1 -F 1", "-H 3 -W 3 -y 3 -x 3 -F 2"}) {
+    const std::string line = "convfp16 -n 4 -c 8 -k 8 -p 1 -q 1 -u 3 -v 3 -I NHWC -f NHWC -O NHWC ";
+    ExpectVerifies(ParseLine(line + sizes).at(0), options);
+  }
+}
+
+TEST_P(Generated, GridThatIsTooLargeTakesSeveralLaunches) {
+  const Problem problem = ParseLine("-t f32 -g 5 -m 3 -n 3 -k 3").at(0);
+  PlanOptions options = PlanOptionsFor(handle());
+  options.max_work_items = 2L * MakePlan(problem, options).kernels.at(0).spec.threads;
+  EXPECT_EQ(MakePlan(problem, options).kernels.size(), 3);
+  ExpectVerifies(problem, options);
+}
+
 TEST_P(Generated, NullOrMisalignedTensorIsRefused) {
   const Problem problem = ParseLine("32 32 32").at(0);
   const Executable executable(handle(), MakePlan(problem, PlanOptionsFor(handle())));

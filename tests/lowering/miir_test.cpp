@@ -122,7 +122,10 @@ KILN_ON_EVERY_DEVICE(MiirPrograms);
 TEST_P(MiirPrograms, CallerThatLoopsOverKernelIdsGetsTheResult) {
   const Target& target = handle().GetTargetProperties().target();
   const bool has_matrix_units = !target.architecture()->matrix_instructions.empty();
-  for (const char* operation : {"conv2d", "conv2d_bwd_data", "conv2d_bwd_weight"}) {
+  for (const char* operation :
+       {"conv2d", "conv2d_bwd_data", "conv2d_bwd_weight",
+        Is(Backend::Host) ? "conv2d_bwd_weight --perf_config vector,tile=16x16x16,split=2"
+                          : "conv2d"}) {
     const std::string common = fmt::format(
         "{}{}{} --operation {} --arch {} --x2 {:d} --batchsize 12 --in_channels 4 --out_channels 6 "
         "--in_type fp16 --fil_type fp16 --out_type fp16",

@@ -91,19 +91,52 @@ TEST(Planner, SplitsKWhenTheGridIsTooSmall) {
 }
 
 TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
-  for (const char* layout : {kChannelsLast, ""}) {
-    for (const char* direction : {"1", "2", "4"}) {
-      std::vector<KernelSpec> specs;
+  for (const char* layer :
+       {"-c 256 -k 256 -y 3 -x 3 -p 1 -q 1", "-c 512 -k 1024 -y 1 -x 1 -u 2 -v 2",
+        "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1"}) {
+    for (const char* layout : {kChannelsLast, ""}) {
+      std::array<std::vector<KernelSpec>, 3> by_direction;
       for (int shape = 0; shape < 200; ++shape) {
-        const std::string line = fmt::format(
-            "convfp16 -n {} -H {} -W {} -c 256 -k 256 -y 3 -x 3 -p 1 -q 1 -F {}{}",
-            1 + shape * 7 % 64, 7 + shape * 5 % 57, 7 + shape * 11 % 53, direction, layout);
-        for (const auto& kernel :
-             MakePlan(ProblemOf(line), {Target::Parse("gfx942"), 304}).kernels) {
-          if (std::ranges::count(specs, kernel.spec) == 0) specs.push_back(kernel.spec);
+        const std::string line =
+            fmt::format("convfp16 -n {} -H {} -W {} {}{}", 1 + shape * 7 % 64, 7 + shape * 5 % 57,
+                        7 + shape * 11 % 53, layer, layout);
+        for (auto* specs = by_direction.data(); const Problem& problem : ParseLine(line)) {
+          for (const auto& kernel : MakePlan(problem, {Target::Parse("gfx942"), 304}).kernels) {
+            if (std::ranges::count(*specs, kernel.spec) == 0) specs->push_back(kernel.spec);
+          }
+          ++specs;
         }
       }
-      EXPECT_LE(specs.size(), 8) << "-F " << direction << layout;
+      for (const auto& specs : by_direction) {
+        EXPECT_THAT(specs.size(), testing::AllOf(testing::Ge(1), testing::Le(8)))
+            << layer << layout;
+      }
+    }
+  }
+}
+
+TEST(Planner, NoLaunchPassesThirtyTwoBitsOfWorkItems) {
+  for (const char* line :
+       {"convfp16 -n 64 -c 512 -H 256 -W 256 -k 512 -g 512 -p 1 -q 1 -F 1",
+        "-t f32 -g 16777216 -m 3 -n 3 -k 3", "-t f16 -g 5000000000 -m 1 -n 1 -k 1"}) {
+    const Plan plan = MakePlan(ProblemOf(line), {Target::Parse("gfx942")});
+    EXPECT_GT(plan.kernels.size(), 1);
+    for (std::size_t next = 0; const PlannedKernel& kernel : plan.kernels) {
+      EXPECT_LT(kernel.WorkItems(), std::size_t{1} << 32);
+      EXPECT_EQ(kernel.spec.first_group, std::exchange(next, next + kernel.group_count));
+    }
+  }
+}
+
+TEST(Planner, EveryProblemHasAValidDefault) {
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
+  std::vector<Problem> problems = ParseLine("convint8 -_ 3 -n 8 -c 64 -k 64 -$ 1 -p 1 -q 1 -F 1");
+  while (problems.size() < 500) problems.push_back(RandomProblem(random));
+  for (const char* target : {"host", "gfx900", "gfx908", "gfx942", "gfx950", "gfx1100", "sm_80"}) {
+    for (const Problem& problem : problems) {
+      const Planner planner(problem, {Target::Parse(target), 60});
+      ASSERT_EQ(planner.WhyInvalid(planner.DefaultTuning()), std::nullopt)
+          << target << " " << ToLine(problem);
     }
   }
 }

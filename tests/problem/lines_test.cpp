@@ -13,9 +13,6 @@ namespace {
 using testing::ElementsAre;
 using testing::Pair;
 
-constexpr Status kInvalid = Status::InvalidArgument;
-constexpr Status kUnsupported = Status::Unsupported;
-
 Convolution ConvolutionOf(std::string_view line) {
   return std::get<Convolution>(ParseLine(line).at(0).operation);
 }
@@ -193,6 +190,32 @@ TEST(LinesTest, AFileKeepsItsGoodLinesBesideABadOne) {
   EXPECT_EQ(lines[2].problems.size(), 1);
   WriteFile(file, std::string_view("\xFF\xFE\x31\0", 4));
   EXPECT_FAILS(ReadProblemFile(file), kInvalid, "UTF-16");
+}
+
+TEST(LinesTest, ABackslashContinuesALine) {
+  const TemporaryDirectory folder;
+  const fs::path file = folder.path() / "lines.txt";
+  WriteFile(file, "conv -n 2 \\\r\n  -c 5 -F 1\n1 2 3 # not here \\\n4 5 6");
+  const std::vector<ProblemLine> lines = ReadProblemFile(file);
+  ASSERT_EQ(lines.size(), 3);
+  EXPECT_EQ(lines[0].problems, ParseLine("conv -n 2 -c 5 -F 1"));
+  EXPECT_EQ(lines[1].place, file.string() + ":3");
+}
+
+TEST(LinesTest, ALogGivesItsProblemsAndNothingElse) {
+  const TemporaryDirectory folder;
+  const fs::path file = folder.path() / "train.log";
+  WriteFile(file,
+            "2 ranks started\nconverged early\n--- epoch 1 ---\n"
+            "[rank #0] kiln: info: kiln problem: conv -n 2 -F 1\n"
+            "MIOpen(HIP): Command [LogCmdBNorm] ./bin/MIOpenDriver bnorm -n 1\n"
+            "MIOpen(HIP): Command [LogCmdConvolution] ./bin/MIOpenDriver conv -n 3 -F 1\n"
+            "kiln problem: conv -n");
+  const std::vector<ProblemLine> lines = ReadProblemFile(file);
+  ASSERT_EQ(lines.size(), 3);
+  EXPECT_EQ(lines[0].problems, ParseLine("conv -n 2 -F 1"));
+  EXPECT_EQ(lines[1].problems, ParseLine("conv -n 3 -F 1"));
+  EXPECT_TRUE(lines[2].error);
 }
 
 TEST(WorkloadsTest, ResNetAndTheGemmsAreAllValid) {

@@ -11,8 +11,6 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr Status kInvalid = Status::InvalidArgument;
-constexpr Status kUnsupported = Status::Unsupported;
 constexpr std::int64_t kHuge = std::numeric_limits<std::int64_t>::max();
 
 TEST(ProblemTest, CountsFlopsAndBytes) {

@@ -15,8 +15,6 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr Status kInvalid = Status::InvalidArgument;
-
 constexpr const char* kNewGpu = R"(architectures:
   gfx1299:
     extends: gfx1201

@@ -39,7 +39,8 @@ std::string Fragment(unsigned elements, MatrixType type, unsigned threads) {
 }
 
 // The widths of the operands follow from the shape and types, so these are checked too.
-std::string MatrixSample(const std::string& mnemonic, const MatrixInstruction& shape, unsigned n) {
+std::string PtxMatrixSample(const std::string& mnemonic, const MatrixInstruction& shape,
+                            unsigned n) {
   if (shape.kind == MatrixKind::Mma) {
     return fmt::format(
         "{0} {1}, {2}, {3}, {1};", mnemonic, Fragment(shape.m * n, shape.accumulator, 32),
@@ -59,10 +60,10 @@ NameMap<bool> ClaimsOf(const Architecture& gpu, const NameMap<MatrixInstruction>
   }
   for (const auto& [mnemonic, shape] : all) {
     const bool is_claimed = gpu.matrix_instructions.contains(mnemonic);
-    claims[MatrixSample(mnemonic, shape, shape.n)] = is_claimed;
+    claims[PtxMatrixSample(mnemonic, shape, shape.n)] = is_claimed;
     if (shape.n_step == 0) continue;
     for (const unsigned n : {shape.n_step, shape.n - shape.n_step}) {
-      claims[MatrixSample(mnemonic, shape, n)] = is_claimed;
+      claims[PtxMatrixSample(mnemonic, shape, n)] = is_claimed;
     }
   }
   return claims;

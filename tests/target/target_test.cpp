@@ -12,8 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr Status kInvalid = Status::InvalidArgument;
-
 Target AmdDevice(std::string_view reported, int runtime_version = 603) {
   return Target::FromDevice(Backend::Hip, reported, runtime_version);
 }

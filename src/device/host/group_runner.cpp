@@ -39,9 +39,9 @@ struct LazyStack {
   }
 };
 
-enum class Waiting { No, AtBarrier, AtExchange };
-
 }  // namespace
+
+enum class Waiting { No, AtBarrier, AtExchange };
 
 struct GroupRunner::Fiber {
   /// From the scheduler into the fiber, or from the fiber back.

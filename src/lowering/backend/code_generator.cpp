@@ -26,7 +26,8 @@ constexpr std::string_view kPasses =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate),"
     "loop-mssa(licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
 
-// ROCm 5.3 and later load this version.
+// Every runtime loads the first. A later one than the second would bring these kernels nothing.
+constexpr int kSafeCodeObjectVersion = 4;
 constexpr int kUsualCodeObjectVersion = 5;
 
 void InitializeLlvm() {
@@ -60,8 +61,8 @@ CodeGenerator::CodeGenerator(Backend backend, const JobTarget& target) : backend
   const int least_version = parsed.architecture() != nullptr
                                 ? static_cast<int>(parsed.architecture()->min_code_object_version)
                                 : 0;
-  const int most_version = target.max_code_object_version == 0 ? kUsualCodeObjectVersion
-                                                               : target.max_code_object_version;
+  const int most_version =
+      target.max_code_object_version == 0 ? kSafeCodeObjectVersion : target.max_code_object_version;
   code_object_version_ = std::max(least_version, std::min(most_version, kUsualCodeObjectVersion));
 
   const llvm::Triple triple(TripleOf(backend));

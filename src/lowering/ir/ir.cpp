@@ -81,7 +81,6 @@ Value Ir::Select(Int condition, Value when_true, Value when_false) {
 
 Value Ir::Advance(Value pointer, Int elements, int element_bytes) {
   // LDS has 32-bit addresses.
-  constexpr unsigned kLdsAddressSpace = 3;
   const bool is_lds =
       mlir::cast<llvm_ir::LLVMPointerType>(pointer.getType()).getAddressSpace() == kLdsAddressSpace;
   return Make<llvm_ir::GEPOp>(pointer.getType(), builder_.getIntegerType(8 * element_bytes),

@@ -15,6 +15,8 @@
 
 namespace kiln::lowering {
 
+inline constexpr unsigned kLdsAddressSpace = 3;  // On AMD and NVIDIA alike.
+
 using mlir::Type;
 using mlir::Value;
 using Values = std::vector<Value>;

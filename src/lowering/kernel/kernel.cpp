@@ -34,7 +34,8 @@ std::vector<Int> Kernel::Digits(Int index, const std::vector<Divisor>& radices) 
 Kernel::Tile Kernel::TileOfGroup() const {
   std::vector<Divisor> radices(spec.grid.begin(), spec.grid.end());
   if (spec.is_m_fastest) std::swap(radices[KernelSpec::GridM], radices[KernelSpec::GridN]);
-  std::vector<Int> digits = Digits(machine.GroupIndex().As(IndexBits()), radices);
+  const Int group = machine.GroupIndex().As(IndexBits()) + Index(spec.first_group);
+  std::vector<Int> digits = Digits(group, radices);
   if (spec.is_m_fastest) std::swap(digits[KernelSpec::GridM], digits[KernelSpec::GridN]);
   return {digits[KernelSpec::Slice], digits[KernelSpec::GridBatch],
           digits[KernelSpec::GridM] * spec.tiling.m, digits[KernelSpec::GridN] * spec.tiling.n};

@@ -10,7 +10,6 @@
 namespace kiln::lowering {
 
 inline constexpr unsigned kGlobalAddressSpace = 1;
-inline constexpr unsigned kLdsAddressSpace = 3;
 
 /// Leaves the builder inside the function. One that returns nothing has its return already.
 inline mlir::LLVM::LLVMFuncOp BeginFunction(Ir& ir, llvm::StringRef name,

@@ -48,9 +48,10 @@ class NvidiaMachine final : public Machine {
     // Only whole chunks may bypass the L1 cache.
     const auto cache =
         bytes == kChunkBytes ? nvvm::LoadCacheModifierKind::CG : nvvm::LoadCacheModifierKind::CA;
+    const bool is_always_valid = is_valid.AsConstant().value_or(0) != 0;
     const Value read_bytes =
-        is_valid.AsConstant() ? Value()
-                              : ir_.Select(is_valid, ir_.Constant(bytes), ir_.Constant(0)).value();
+        is_always_valid ? Value()
+                        : ir_.Select(is_valid, ir_.Constant(bytes), ir_.Constant(0)).value();
     ir_.Make<nvvm::CpAsyncOp>(lds, source, static_cast<std::uint32_t>(bytes), cache, read_bytes);
   }
   void EndCopyBatch() override { ir_.Make<nvvm::CpAsyncCommitGroupOp>(); }

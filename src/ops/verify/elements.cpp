@@ -1,5 +1,7 @@
 #include "ops/verify/elements.hpp"
 
+#include "support/narrow_float.hpp"
+
 #include <algorithm>
 
 namespace kiln {
@@ -8,10 +10,8 @@ double ValueOf(DataType type, std::uint32_t bits) {
   if (type == DataType::I8) return static_cast<std::int8_t>(bits);
   if (type == DataType::I32) return static_cast<std::int32_t>(bits);
   if (type == DataType::F32) return std::bit_cast<float>(bits);
-  if (type == DataType::Bf16) return std::bit_cast<float>(bits << 16);
-  const std::uint32_t top_exponent = (bits & 0x7C00) == 0x7C00 ? 0x7F800000 : 0;
-  return std::bit_cast<float>((bits & 0x8000) << 16 | top_exponent | (bits & 0x7FFF) << 13) *
-         0x1p112;
+  const auto narrow = static_cast<std::uint16_t>(bits);
+  return type == DataType::Bf16 ? Bfloat16ToFloat(narrow) : HalfToFloat(narrow);
 }
 
 Index IndexOf(const Tensor& tensor, std::int64_t ordinal) {

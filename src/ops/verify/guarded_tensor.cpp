@@ -41,6 +41,10 @@ GuardedTensor::GuardedTensor(const Handle& handle, std::string name, Tensor tens
   buffer_ = handle.Create(tensor_.SpanBytes() + 2 * guard_bytes + alignment + skew);
   address_ = static_cast<char*>(buffer_.get()) + guard_bytes;
   address_ += -reinterpret_cast<std::uintptr_t>(address_) % alignment + skew;
+  Reset();
+}
+
+void GuardedTensor::Reset() const {
   Restore(-kGuardElements, 0);
   Restore(span_, span_ + kGuardElements);
   Fill();

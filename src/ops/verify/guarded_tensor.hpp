@@ -34,6 +34,8 @@ class GuardedTensor {
 
   /// Puts back the values or the poison.
   void Fill() const;
+  /// And the guards.
+  void Reset() const;
 
   /// Throws KernelFault if a guard, or any part of an input, has changed.
   void CheckUntouched() const;

@@ -91,7 +91,7 @@ void Cursor::AllowOnly(std::span<const std::string_view> keys) const {
 
 std::string Cursor::Place() const {
   const std::string path = PathTo(*root_, *node_).value_or("");
-  return Location(file_, node_->line) + (path.empty() ? "" : ": " + path.substr(1));
+  return FileAndLine(file_, node_->line) + (path.empty() ? "" : ": " + path.substr(1));
 }
 
 void Cursor::Refuse(std::string_view cause) const {

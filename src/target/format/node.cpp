@@ -26,7 +26,7 @@ void Node::Add(std::string_view name, Node child) {
   children.push_back(std::move(child));
 }
 
-std::string Location(std::string_view file, unsigned line) {
+std::string FileAndLine(std::string_view file, unsigned line) {
   return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);
 }
 
@@ -76,7 +76,7 @@ void TreeBuilder::Repeat(const std::vector<std::size_t>& place, unsigned line) {
 }
 
 void TreeBuilder::Refuse(unsigned line, std::string_view cause) const {
-  Fail(Status::InvalidArgument, "{}: {}", Location(file_, line), cause);
+  Fail(Status::InvalidArgument, "{}: {}", FileAndLine(file_, line), cause);
 }
 
 bool TreeBuilder::AwaitsKey() const {

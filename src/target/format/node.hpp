@@ -40,7 +40,7 @@ struct Node {
 };
 
 /// "file:line", or the file alone where the line is zero.
-std::string Location(std::string_view file, unsigned line);
+std::string FileAndLine(std::string_view file, unsigned line);
 
 /// Builds a tree from a parser's events, and refuses one past the limits above as it grows.
 class TreeBuilder {

@@ -72,7 +72,7 @@ void ReadWaitCounters(const Cursor& capabilities, NameMap<unsigned>& counters) {
   }
 }
 
-void ReadCapabilities(const Cursor& node, Architecture& architecture) {
+void ReadRocRollerCapabilities(const Cursor& node, Architecture& architecture) {
   std::erase_if(architecture.capabilities,
                 [](const auto& entry) { return !IsKilnCapability(entry.first); });
   for (const Cursor& entry : node.Entries()) {
@@ -118,7 +118,7 @@ Variant ReadVariant(const Cursor& node, const KnownDefinitions& known) {
   const Architecture* base = known.find ? known.find(name) : nullptr;
   Architecture architecture = base != nullptr ? *base : UnknownProcessor(name);
   const Cursor capabilities = node.Require("Capabilities");
-  ReadCapabilities(capabilities, architecture);
+  ReadRocRollerCapabilities(capabilities, architecture);
   architecture.instructions.clear();
   for (const Cursor& entry : node.Require("InstructionInfos").Entries()) {
     architecture.instructions[entry.key()] = ReadInstruction(entry);

@@ -1,0 +1,191 @@
+#include "tune_command.hpp"
+
+#include "progress_bar.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+
+namespace kiln::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kMostFaultsInProblem = 8;
+
+struct Shard {
+  explicit Shard(std::string_view text) {
+    const auto sides = Split(text, '/');
+    const auto first = ParseNumber<std::size_t>(Trim(sides.front()));
+    count = ParseNumber<std::size_t>(Trim(sides.back())).value_or(0);
+    index = first.value_or(count);
+    if (sides.size() != 2 || index >= count) {
+      Fail(Status::InvalidArgument, "--shard is '{}'; expected I/N, with I from 0 to N-1", text);
+    }
+  }
+
+  std::size_t index;
+  std::size_t count;
+};
+
+bool IsInterruption(int status) {
+  return std::ranges::count(std::array{SIGHUP, SIGINT, SIGKILL, SIGTERM}, status - 128) != 0;
+}
+
+/// Sees a list of problems through, with as many workers as faults make it take.
+class Supervisor {
+ public:
+  Supervisor(std::vector<Json>& rows, const SearchLimits& limits)
+      : rows_(rows), limits_(limits), progress_(rows.size(), rows.size()) {
+    for (const Json& row : rows) lines_.push_back(row["line"]);
+  }
+
+  /// Gives the device's name.
+  std::string Run() {
+    while (next_ < rows_.size()) RunWorker();
+    return device_;
+  }
+
+ private:
+  void RunWorker() {
+    TuneWorker worker{std::span(lines_).subspan(next_), excluded_, limits_};
+    bool has_device = false;
+    std::string running;
+    std::optional<Error> fault;
+    while (const auto event = worker.NextEvent()) {
+      if (event->contains("device")) {
+        has_device = true;
+        device_ = event->at("device");
+      } else if (event->contains("running")) {
+        running = event->at("running");
+        progress_.Show(fmt::format("{} of {} tried", event->at("tried").get<std::size_t>(),
+                                   event->at("space_size").get<std::size_t>()));
+      } else if (event->contains("fault")) {
+        fault.emplace(event->at("status"), event->at("fault"));
+      } else {
+        running.clear();
+        event->contains("result") ? Finish(event->at("result"))
+                                  : GiveUp({event->at("status"), event->at("error")});
+      }
+    }
+    const int status = worker.Wait();
+    if (next_ == rows_.size()) return;
+    if (!fault) fault.emplace(Status::DeviceFailed, "the search " + DescribeExit(status));
+    if (!has_device) throw Error(*fault);
+    if (IsInterruption(status)) {
+      Fail(fault->status(), "{}; the same command goes on from where it stopped", fault->what());
+    }
+    if (running.empty() || excluded_.size() == kMostFaultsInProblem) return GiveUp(*fault);
+    progress_.Say(
+        fmt::format("kiln: {}: going on without {}: {}", Place(), running, fault->what()));
+    excluded_.push_back(running);
+  }
+
+  void GiveUp(const Error& error) {
+    progress_.Say(fmt::format("kiln: {}: {}", Place(), Trim(error.what())));
+    Finish({{"error", error.what()}, {"status", ToString(error.status())}});
+  }
+
+  void Finish(const Json& outcome) {
+    progress_.Advance(fs::path(Place()).filename().native());
+    Json& row = rows_.at(next_++);
+    row.update(outcome);
+    row["faulted"] = std::exchange(excluded_, {});
+  }
+
+  std::string Place() const { return rows_.at(next_)["place"]; }
+
+  std::vector<Json>& rows_;
+  const SearchLimits& limits_;
+  ProgressBar progress_;
+  std::vector<std::string> lines_;
+  std::size_t next_ = 0;
+  std::vector<std::string> excluded_;
+  std::string device_;
+};
+
+/// A row for each distinct problem, in the order first met, with the weights of its repeats.
+std::vector<Json> DistinctProblems(const std::vector<ProblemLine>& lines) {
+  std::vector<Json> rows;
+  std::map<std::string, std::size_t> row_of_line;
+  for (const ProblemLine& line : lines) {
+    for (const Problem& problem : line.problems) {
+      const auto [known, is_new] = row_of_line.try_emplace(ToLine(problem), rows.size());
+      if (is_new) rows.push_back({{"place", line.place}, {"line", known->first}, {"weight", 0}});
+      Json& weight = rows[known->second]["weight"];
+      weight = weight.get<std::int64_t>() + line.weight;
+    }
+  }
+  return rows;
+}
+
+Report Tabulate(const std::vector<Json>& rows, const std::string& device) {
+  constexpr std::string_view kColumns = "{:>10}  {:>10}  {:>8}  {:>9}  {}\n";
+  std::string text =
+      fmt::format(kColumns, "default ms", "tuned ms", "speed-up", "tried", "problem");
+  double default_total = 0;
+  double tuned_total = 0;
+  std::size_t searched = 0;
+  std::size_t failed = 0;
+  for (const Json& row : rows) {
+    const std::string line = row["line"];
+    if (row.value("match", "") != "exact") {
+      text += fmt::format(kColumns, "-", "-", "-", "not tuned", line);
+      ++failed;
+      continue;
+    }
+    const double tuned = row["milliseconds"];
+    const double recorded_default = row["default_milliseconds"];
+    const double untuned = recorded_default > 0 ? recorded_default : tuned;
+    default_total += untuned * row["weight"].get<double>();
+    tuned_total += tuned * row["weight"].get<double>();
+    searched += row["searched"] ? 1 : 0;
+    const std::string tried = row["searched"] ? fmt::format("{}/{}", row["candidates"].size(),
+                                                            row["space_size"].get<std::size_t>())
+                                              : "on record";
+    text += fmt::format(kColumns, fmt::format("{:.4f}", untuned), fmt::format("{:.4f}", tuned),
+                        fmt::format("{:.2f}", untuned / tuned), tried, line);
+    text += fmt::format(kColumns, "", "", "", "", "  " + row["parameters"].get<std::string>());
+  }
+  const std::size_t known = rows.size() - searched - failed;
+  text += fmt::format("{} searched, {} on record and {} not tuned", searched, known, failed);
+  if (tuned_total > 0) {
+    text += fmt::format(" on {}; {:.4f} ms against the defaults' {:.4f} ms, weighted", device,
+                        tuned_total, default_total);
+  }
+  return {.text = text,
+          .json = {{"device", device},
+                   {"problems", rows},
+                   {"weighted_milliseconds", tuned_total},
+                   {"weighted_default_milliseconds", default_total},
+                   {"searched", searched},
+                   {"on_record", known},
+                   {"failed", failed}},
+          .failed = failed != 0};
+}
+
+}  // namespace
+
+Report TuneProblems(const TuneOptions& options) {
+  const Shard shard(options.shard);
+  const std::vector<ProblemLine> lines = options.problems.Read();
+  Json refused = Json::array();
+  for (const ProblemLine& line : lines) {
+    if (!line.error) continue;
+    fmt::print(stderr, "kiln: {}: {}\n", line.place, Trim(line.error->what()));
+    refused.push_back({{"place", line.place}, {"line", line.text}, {"error", line.error->what()}});
+  }
+  std::vector<Json> rows;
+  for (std::size_t index = 0; Json& row : DistinctProblems(lines)) {
+    if (index++ % shard.count == shard.index) rows.push_back(std::move(row));
+  }
+  const std::string device = Supervisor(rows, options.limits).Run();
+  Report report = Tabulate(rows, device);
+  report.json["refused"] = refused;
+  report.met_bad_input = !refused.empty();
+  return report;
+}
+
+}  // namespace kiln::cli

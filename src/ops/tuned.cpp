@@ -1,0 +1,117 @@
+#include "ops/tuned.hpp"
+
+#include "compiler/planned_program.hpp"
+#include "ops/verifier.hpp"
+#include "problem/lines.hpp"
+#include "support/fail.hpp"
+#include "tuning/scratch.hpp"
+#include "tuning/tuner.hpp"
+
+namespace kiln {
+namespace {
+
+Candidate CandidateOf(std::string_view parameters, const Plan& plan) {
+  Candidate candidate{std::string(parameters), plan.workspace_bytes};
+  for (const PlannedKernel& kernel : plan.kernels) {
+    candidate.programs.push_back(PlannedProgram(kernel.spec));
+  }
+  return candidate;
+}
+
+class GeneratedKernel final : public Subject {
+ public:
+  GeneratedKernel(const Handle& handle, const Problem& problem, std::size_t offered_bytes)
+      : handle_(handle), problem_(problem), offered_bytes_(offered_bytes) {}
+
+  Executable TakeAdopted() { return std::move(*adopted_); }
+
+  std::size_t Adopt(const Choice& choice) override {
+    return adopted_.emplace(handle_, PlanOf(choice.parameters)).plan().workspace_bytes;
+  }
+
+  Candidate AdoptDefault() override {
+    return {std::string(kDefaultParameters), Adopt({std::string(kDefaultParameters)})};
+  }
+
+  std::vector<Candidate> Space() override {
+    std::vector<Candidate> space{CandidateOf(kDefaultParameters, PlanOf(kDefaultParameters))};
+    if (space[0].programs.empty()) return space;
+    PlanOptions options = PlanOptionsFor(handle_);
+    options.specializes = true;
+    const Planner planner(problem_, options);
+    for (const Tuning& tuning : planner.Space()) {
+      space.push_back(CandidateOf(tuning.ToString(), planner.MakePlan(tuning)));
+    }
+    return space;
+  }
+
+  void Prepare() override { verifier_.emplace(handle_, problem_, 0); }
+
+  Trial MakeTrial(const std::string& parameters) override {
+    const auto run = [this, executable = Executable(handle_, PlanOf(parameters))](void* workspace) {
+      Operands operands = verifier_->operands();
+      operands.workspace = workspace;
+      executable(operands);
+    };
+    const auto milliseconds = [this, run](int calls, void* workspace) {
+      return MeanMilliseconds(handle_, calls, [&] { run(workspace); });
+    };
+    const auto find_fault = [this, run](void* workspace) {
+      verifier_->Poison();
+      run(workspace);
+      if (verifier_->Check().passed()) return std::string();
+      // Another candidate may have been the one that damaged an input or a guard.
+      verifier_->Restore();
+      run(workspace);
+      return verifier_->Check().fault;
+    };
+    return {milliseconds, find_fault, fmt::format("generator {}", kGeneratorVersion)};
+  }
+
+ private:
+  Plan PlanOf(std::string_view parameters) const {
+    PlanOptions options = PlanOptionsFor(handle_);
+    Plan plan = TunedPlan(problem_, options, parameters);
+    if (parameters != kDefaultParameters || plan.workspace_bytes <= offered_bytes_) return plan;
+    options.allows_split = false;
+    return MakePlan(problem_, options);
+  }
+
+  const Handle& handle_;
+  const Problem& problem_;
+  std::size_t offered_bytes_;
+  std::optional<Executable> adopted_;
+  std::optional<Verifier> verifier_;
+};
+
+}  // namespace
+
+Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters) {
+  if (parameters != kDefaultParameters) {
+    options.specializes = true;
+    options.tuning = Tuning::Parse(parameters);
+  }
+  return MakePlan(problem, options);
+}
+
+TunedExecutable LoadTuned(const Handle& handle, const Problem& problem,
+                          const TuningOptions& options) {
+  problem.Validate();
+  LogProblem(problem);
+  GeneratedKernel subject(handle, problem, options.workspace_bytes);
+  const RecordKey key = KeyOn(handle, std::string(kGeneratedKernel), ToLine(problem));
+  TuningResult result = Tune(handle, key, subject, options);
+  return {subject.TakeAdopted(), std::move(result)};
+}
+
+std::vector<TuningResult> TuneProblem(const Handle& handle, std::string_view line,
+                                      const TuningOptions& options) {
+  std::vector<TuningResult> results;
+  for (const Problem& problem : ParseLine(line)) {
+    results.push_back(LoadTuned(handle, problem, options).result);
+  }
+  if (results.empty()) Fail(Status::InvalidArgument, "the line is blank");
+  return results;
+}
+
+}  // namespace kiln

@@ -1,0 +1,31 @@
+#pragma once
+
+// Generated kernels, as a subject for the tuner.
+
+#include "ops/executable.hpp"
+#include "plan/plan.hpp"
+
+#include <kiln/tuning.hpp>
+
+#include <string_view>
+
+namespace kiln {
+
+/// What records call the kernel of every generated problem.
+inline constexpr std::string_view kGeneratedKernel = "generated";
+/// The parameters that stand for the default plan, whose kernels serve any batch and image size.
+inline constexpr std::string_view kDefaultParameters = "default";
+
+/// The plan that a record's parameters mean. All but the default are specialised to the shape.
+Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters);
+
+struct TunedExecutable {
+  Executable executable;
+  TuningResult result;
+};
+
+/// Chooses the kernels as the Handle's policy says. A search makes its own tensors.
+TunedExecutable LoadTuned(const Handle& handle, const Problem& problem,
+                          const TuningOptions& options = {});
+
+}  // namespace kiln

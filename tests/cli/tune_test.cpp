@@ -1,0 +1,113 @@
+#include "command_test.hpp"
+#include "compiler/cache/keys.hpp"
+#include "compiler/cache/records.hpp"
+#include "compiler/planned_program.hpp"
+#include "plan/plan.hpp"
+#include "problem/lines.hpp"
+#include "store/pack.hpp"
+
+namespace kiln::test {
+namespace {
+
+// Each has a space of one tuning beside the default.
+constexpr const char* kFirstGemm = "8 8 8";
+constexpr const char* kSecondGemm = "4 8 12";
+
+class TuneCommand : public CommandTest {
+ protected:
+  void SetUp() override {
+    if (!KILN_HAS_LOWERING) GTEST_SKIP() << "this build has no MLIR";
+    environment.insert(environment.end(), {"KILN_BACKEND=host", "KILN_TUNING_BUDGET=600"});
+  }
+
+  /// A pack in which the line's most promising candidate has this body.
+  std::string PlantCandidate(const char* line, const std::string& body) {
+    const std::string source = sandbox.Write(
+        "planted.hip",
+        "extern \"C\" __global__ void kiln_tiled(short*, short*, short* c) {" + body + "}");
+    EXPECT_EQ(Kiln({"compile", source, "-o", output}).status, 0);
+    const Plan plan = MakePlan(ParseLine(line).at(0), {Target::Parse("host"), UsableCores(), true});
+    PackWriter pack;
+    pack.Add(SourceKey(PlannedInput(plan.kernels.at(0).spec)).Finish(),
+             WriteRecord(BinaryRecord{.code = ReadFile(output, kMaxBinaryBytes)}));
+    environment[1] = "KILN_PACKS=" + sandbox.Write("planted.kpack", pack.Finish());
+    return plan.tuning.ToString();
+  }
+};
+
+TEST_F(TuneCommand, TunesALogOnceAndASecondProcessNeitherSearchesNorCompiles) {
+  environment.emplace_back("KILN_LOG=info");
+  const std::string log = Kiln({"run", kFirstGemm, kSecondGemm}).errors;
+  const std::string file = sandbox.Write("train.log", "epoch 1\n" + log + "loss 0.1\n" + log);
+
+  EXPECT_EQ(KilnJson({"tune", "--file", file, "--shard", "1/2"})["searched"], 1);
+  const Json resumed = KilnJson({"tune", "--file", file});
+  EXPECT_EQ(resumed["searched"], 1);
+  EXPECT_EQ(resumed["on_record"], 1);
+  EXPECT_EQ(resumed["problems"][0]["weight"], 2);
+  EXPECT_THAT(Kiln({"tune", "--file", file}).output,
+              testing::AllOf(HasSubstr("default ms"), HasSubstr("0 searched, 2 on record")));
+
+  EXPECT_EQ(Kiln({"cache", "prune", "--max-size", "1G"}).status, 0);
+  environment[4] = "KILN_TUNING_POLICY=SEARCH";
+  const Json ran = KilnJson({"run", "--verify", "--file", file});
+  EXPECT_EQ(ran["problems"][0]["match"], "exact");
+  EXPECT_EQ(ran["searches"], 0);
+  EXPECT_EQ(ran["compiles"], 0);
+  EXPECT_EQ(KilnJson({"tune", kFirstGemm, "--force"})["searched"], 1);
+
+  EXPECT_EQ(Kiln({"cache", "clear"}).status, 0);
+  EXPECT_EQ(KilnJson({"records", "export"})["count"], 2);
+}
+
+TEST_F(TuneCommand, GoesOnPastACandidateThatFaults) {
+  const std::string planted = PlantCandidate(kFirstGemm, "__builtin_trap();");
+  const ProgramResult result = Kiln({"tune", "--json", kFirstGemm, kSecondGemm});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.errors, HasSubstr("line 1: going on without " + planted));
+  const Json problems = Json::parse(result.output)["problems"];
+  EXPECT_EQ(problems[0]["faulted"], Json::array({planted}));
+  EXPECT_EQ(problems[0]["parameters"], "default");
+  EXPECT_EQ(problems[1]["match"], "exact");
+}
+
+TEST_F(TuneCommand, PackBakesInTheWinnersWithTheirRecords) {
+  // The record is made by hand, so that the winner is surely not the default.
+  Json record = {{"version", 1},
+                 {"device", "host"},
+                 {"compute_units", UsableCores()},
+                 {"kernel", "generated"},
+                 {"problem", ToLine(ParseLine(kFirstGemm).at(0))}};
+  record["choices"].push_back({{"parameters", "vector,tile=32x32x4"}, {"ms", 1}});
+  EXPECT_EQ(KilnJson({"records", "import", sandbox.Write("a.jsonl", record.dump())})["stored"], 1);
+  const Json packed = KilnJson({"pack", "--file", sandbox.Write("list.txt", kFirstGemm), "--target",
+                                "host", "--num-cu", std::to_string(UsableCores()), "-o", output});
+  EXPECT_EQ(packed["tuning_records"], 1);
+  EXPECT_EQ(KilnJson({"inspect", output})["code_objects"].size(), 2);
+
+  environment[0] = "KILN_CACHE_DIR=off";
+  environment[1] = "KILN_PACKS=" + output;
+  const Json ran = KilnJson({"run", "--verify", kFirstGemm});
+  EXPECT_THAT(ran["problems"][0]["tuning"].get<std::string>(), HasSubstr("32x32x4"));
+  EXPECT_EQ(ran["compiles"], 0);
+}
+
+TEST_F(TuneCommand, NamesBadInputAndTunesTheRest) {
+  ExpectExit(2, {"tune", kFirstGemm, "--shard", "2/2"}, "--shard");
+  ExpectExit(2, {"tune", kFirstGemm, "--workspace", "lots"}, "--workspace");
+  ExpectExit(2, {"tune"}, "no problem");
+  ExpectExit(2, {"tune", "conv --what 1", kFirstGemm}, "line 1: ");
+  EXPECT_EQ(KilnJson({"records", "export"})["count"], 1);
+}
+
+TEST_F(TuneCommand, MergeKeepsGoodLinesAndNeverWritesOverBadOnes) {
+  const std::string sample = KILN_SOURCE_DIR "/tests/tuning/samples/records-v1.jsonl";
+  const std::string damaged = sandbox.Write("damaged.jsonl", "{\n");
+  ExpectExit(2, {"records", "merge", sample, damaged, sample, "-o", output}, damaged + ":1: ");
+  EXPECT_EQ(ReadFile(output, kMaxSourceBytes), ReadFile(sample, kMaxSourceBytes));
+  ExpectExit(2, {"records", "merge", sample, damaged, "-o", damaged}, "would lose");
+  EXPECT_EQ(ReadFile(damaged, kMaxSourceBytes), "{\n");
+}
+
+}  // namespace
+}  // namespace kiln::test

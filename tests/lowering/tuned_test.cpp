@@ -1,0 +1,56 @@
+#include "ops/tuned.hpp"
+
+#include "conformance/device_test.hpp"
+#include "random_plan.hpp"
+#include "tuning/scripted.hpp"
+
+namespace kiln::test {
+namespace {
+
+class Tuned : public DeviceTest {
+ protected:
+  /// Stops after a few candidates.
+  TunedExecutable Search(const Problem& of, TuningOptions options = {}) const {
+    std::stop_source source;
+    options.search = true;
+    options.budget = std::chrono::hours(1);
+    options.stop = source.get_token();
+    options.on_progress = [&](const TuningProgress& progress) {
+      if (progress.tried == 3) source.request_stop();
+    };
+    return LoadTuned(handle(), of, options);
+  }
+
+  Problem problem = ParseLine("-t f32 -g 1 -m 32 -n 32 -k 512").at(0);
+};
+KILN_ON_EVERY_DEVICE(Tuned);
+
+TEST_P(Tuned, WinnerVerifiesAndServesOnlyItsOwnModes) {
+  const auto [executable, result] = Search(problem);
+  const Verifier verifier(handle(), problem, result.workspace_bytes);
+  executable(verifier.operands());
+  EXPECT_EQ(verifier.Check().fault, "");
+  EXPECT_THAT(TuneProblem(handle(), ToLine(problem)), ElementsAre(Chose(result.parameters)));
+  for (const char* mode : {" --tf32 1", " --deterministic 1"}) {
+    EXPECT_THAT(TuneProblem(handle(), ToLine(problem) + mode),
+                ElementsAre(Chose("default", TuningMatch::Default)));
+  }
+}
+
+TEST_P(Tuned, KeepsWithinTheWorkspaceOnOffer) {
+  problem = ParseLine("-t f32 -g 1 -m 16 -n 16 -k 4096").at(0);
+  EXPECT_EQ(LoadTuned(handle(), problem, {.workspace_bytes = 0}).executable.plan().workspace_bytes,
+            0);
+  EXPECT_EQ(Search(problem, {.workspace_bytes = 0}).executable.plan().workspace_bytes, 0);
+}
+
+TEST_P(Tuned, RecordThatTheGeneratorRefusesIsIgnored) {
+  for (const char* parameters : {"fma,tile=3x3x3", "a later form"}) {
+    Records(settings).Replace({KeyOn(handle(), "generated", ToLine(problem)), {{parameters, 1}}});
+    EXPECT_THAT(LoadTuned(handle(), problem).result, Chose("default", TuningMatch::Default));
+  }
+  EXPECT_EQ(Search(problem).result.match, TuningMatch::Exact);
+}
+
+}  // namespace
+}  // namespace kiln::test
