@@ -122,7 +122,8 @@ PlannedKernel SumKernel(KernelSpec spec, Scalar slices, bool is_host) {
   return Bind(std::move(spec), groups);
 }
 
-std::vector<Plan::Pointer> PointersOf(const Problem& problem, bool has_workspace) {
+std::vector<Plan::Pointer> PointersOf(const Problem& problem, bool has_workspace,
+                                      bool specializes) {
   const auto alignment = [](const Tensor& tensor) {
     return tensor.Span() == 0
                ? 0
@@ -131,7 +132,9 @@ std::vector<Plan::Pointer> PointersOf(const Problem& problem, bool has_workspace
   std::vector<Plan::Pointer> pointers;
   for (const Tensor* tensor : problem.Tensors())
     pointers.push_back({static_cast<Slot>(pointers.size()), alignment(*tensor)});
-  if (has_workspace) pointers.push_back({Slot::Workspace, kChunkBytes});
+  // General kernels always take one, so that sizes with a split and without can share them.
+  if (has_workspace || !specializes)
+    pointers.push_back({Slot::Workspace, has_workspace ? kChunkBytes : 0});
   if (problem.epilogue.has_bias) pointers.push_back({Slot::Bias, BytesOf(problem.Result().type)});
   if (problem.epilogue.has_residual)
     pointers.push_back({Slot::Residual, alignment(problem.Result())});
@@ -182,7 +185,7 @@ Plan Planner::MakePlan(const Tuning& tuning) const {
   }
   const std::int64_t workspace_elements = WorkspaceElements(tuning);
   Plan plan{.tuning = tuning,
-            .pointers = PointersOf(problem_, workspace_elements > 0),
+            .pointers = PointersOf(problem_, workspace_elements > 0, options_.specializes),
             .workspace_bytes = static_cast<std::size_t>(workspace_elements) * 4};
 
   KernelSpec common{.operand_type = problem_.OperandType(),

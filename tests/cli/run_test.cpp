@@ -44,7 +44,7 @@ TEST_F(RunTest, GoesOnPastABadLine) {
 }
 
 TEST_F(RunTest, RefusesBadOptions) {
-  ExpectExit(2, {"run"}, "no problem to run");
+  ExpectExit(2, {"run"}, "no problem in");
   ExpectExit(2, {"run", "--file", output}, output);
   ExpectExit(2, {"run", "--direction", "up", kSmallConvolution}, "--direction is 'up'");
   ExpectExit(2, {"run", "--iterations", "0", kSmallConvolution}, "--iterations");

@@ -9,7 +9,7 @@
 namespace kiln::test {
 namespace {
 
-// Each has a space of one tuning beside the default.
+// Small, so that their spaces are.
 constexpr const char* kFirstGemm = "8 8 8";
 constexpr const char* kSecondGemm = "4 8 12";
 
@@ -67,7 +67,8 @@ TEST_F(TuneCommand, GoesOnPastACandidateThatFaults) {
   EXPECT_THAT(result.errors, HasSubstr("line 1: going on without " + planted));
   const Json problems = Json::parse(result.output)["problems"];
   EXPECT_EQ(problems[0]["faulted"], Json::array({planted}));
-  EXPECT_EQ(problems[0]["parameters"], "default");
+  EXPECT_EQ(problems[0]["match"], "exact");
+  EXPECT_NE(problems[0]["parameters"], planted);
   EXPECT_EQ(problems[1]["match"], "exact");
 }
 

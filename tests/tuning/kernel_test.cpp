@@ -18,11 +18,12 @@ constexpr const char* kSource = R"(
 #endif
 extern "C" __global__ void scale(const float* x, float* y) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (MODE == 0) for (volatile int wait = 0; wait < 200; wait = wait + 1) {}
+  float waste = 0;
+  for (int wait = 0; MODE == 0 && wait < 2000; ++wait) waste += ((const volatile float*)x)[i];
   if (MODE == 2 && i % 2 == 1) return;
   if (MODE == 4) y[i + 256] = 0;
   if (MODE == 5) y[i + (1LL << 44)] = 0;
-  y[i] = FACTOR * x[i];
+  y[i] = waste < 0 ? 0 : FACTOR * x[i];
 }
 extern "C" __global__ void increment(int* x) { x[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
 )";
@@ -70,7 +71,6 @@ TEST_P(OwnKernel, InPlaceKernelLeavesTheCallersMemoryAloneAndIsTunedOnce) {
   EXPECT_THAT(Ints(x), Each(1));
   EXPECT_EQ(tuned.result.tried.size(), 4);
   EXPECT_EQ(handle().GetStatistics().compiles, 2);
-  EXPECT_EQ(handle().GetStatistics().loaded_programs, 1);
 
   const Handle second(settings);
   WithModes(second, {});
@@ -88,6 +88,7 @@ TEST_P(OwnKernel, CandidatesThatWriteHalfOrTooMuchAreRejected) {
                   testing::ContainsRegex("rejecting -DMODE=2 .*argument 2: 128 of 256 elements"),
                   testing::ContainsRegex("rejecting -DMODE=4 .*out of bounds")));
   EXPECT_THAT(ExportTuningRecords(settings), Not(testing::ContainsRegex("MODE=[24]")));
+  EXPECT_EQ(handle().GetStatistics().loaded_programs, 1);
 }
 
 TEST_P(OwnKernel, CallersReferenceCanOverruleTheDefault) {

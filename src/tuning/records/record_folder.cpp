@@ -14,6 +14,7 @@ namespace kiln {
 namespace {
 
 constexpr std::string_view kArea = "tuning-v1";
+constexpr int kWriteAttempts = 5;
 
 fs::path PathOf(const SharedFolder& folder, const RecordKey& key) {
   return folder.path() / key.Family().Hex() / fmt::format("{}.json", key.compute_units);
@@ -76,13 +77,19 @@ RecordSet RecordFolder::All() const {
 }
 
 void RecordFolder::Replace(const TuningRecord& record) const {
-  const SharedFolder folder = SharedFolder::Create(choice_, kArea);
-  folder.Replace(PathOf(folder, record.key), record.ToLine() + '\n', Durability::Synced);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      const SharedFolder folder = SharedFolder::Create(choice_, kArea);
+      return folder.Replace(PathOf(folder, record.key), record.ToLine() + '\n', Durability::Synced);
+    } catch (const Error& error) {
+      // NotFound means that another process took the unfinished file for a leftover.
+      if (error.status() != Status::NotFound || attempt == kWriteAttempts) throw;
+    }
+  }
 }
 
 TuningRecord RecordFolder::Offer(const TuningRecord& record) const {
   const SharedFolder folder = SharedFolder::Create(choice_, kArea);
-  folder.RemoveLeftovers();
   const fs::path file = PathOf(folder, record.key);
   if (folder.WriteIfAbsent(file, record.ToLine() + '\n')) return record;
   if (auto standing = Read(folder, file)) return std::move(*standing);
@@ -98,7 +105,9 @@ void RecordFolder::Remove(const RecordKey& key) const {
 }
 
 std::unique_ptr<Lease> RecordFolder::MakeLease(const Digest& name) const {
-  return MakeFolderLease(SharedFolder::Create(choice_, kArea), name, [](const auto& error) {
+  const SharedFolder folder = SharedFolder::Create(choice_, kArea);
+  folder.RemoveLeftovers();
+  return MakeFolderLease(folder, name, [](const auto& error) {
     Log(LogLevel::Info, "other processes may search at the same time: {}", error.what());
   });
 }
