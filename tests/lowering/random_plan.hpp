@@ -3,6 +3,7 @@
 #include "ops/verifier.hpp"
 #include "problem/lines.hpp"
 #include "random_problem.hpp"
+#include "support/log.hpp"
 #include "support/process.hpp"
 
 #include <fmt/core.h>
@@ -25,8 +26,11 @@ inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& proble
   const std::vector<Tuning> space = planner.Space();
   Tuning tuning = space[random() % 3 == 0 ? 0 : random() % space.size()];
   if (random() % 4 == 0) tuning.split = 2 + static_cast<int>(random() % 3);
-  SCOPED_TRACE(fmt::format("\"{}\" --tuning {}{}", ToLine(problem), tuning.ToString(),
-                           options.specializes ? " --specialize" : ""));
+  const std::string command =
+      fmt::format("\"{}\" --tuning {}{}", ToLine(problem), tuning.ToString(),
+                  options.specializes ? " --specialize" : "");
+  SCOPED_TRACE(command);
+  Log(LogLevel::Info, "kiln run --verify {}", command);  // For a case that hangs or crashes.
 
   const Executable executable(handle, planner.MakePlan(tuning));
   const Verifier verifier(handle, problem, executable.plan().workspace_bytes);
