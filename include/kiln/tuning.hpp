@@ -49,7 +49,7 @@ struct TuningOptions {
 
 enum class TuningMatch {
   Exact,    ///< Tuned for this problem on a device like this one.
-  Near,     ///< Tuned with another count of compute units, or with less workspace.
+  Near,     ///< Tuned with other compute units, less workspace or another generator.
   Default,  ///< Not tuned.
 };
 

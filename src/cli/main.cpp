@@ -143,14 +143,13 @@ class CommandLine {
     CLI::App& command =
         Add(app_, "tune", "Search for the quickest kernels, and record them", [this] {
           tune_.limits.workspace_bytes = Bytes("--workspace");
-          return TuneProblems(tune_);
+          return TuneProblems(tune_, UserSettings());
         });
     AddProblemOptions(command, tune_.problems);
     command.add_option("--shard", tune_.shard,
                        "I/N: every Nth problem, from the Ith; I starts at 0");
     auto* budget =
-        command.add_option("--budget", tune_.limits.budget_seconds, "Seconds for a problem")
-            ->check(CLI::PositiveNumber);
+        command.add_option("--budget", tune_.limits.budget_seconds, "Seconds for a problem");
     command.add_flag("--exhaustive", tune_.limits.is_exhaustive, "Try the whole space")
         ->excludes(budget);
     command.add_flag("--force", tune_.limits.replaces_records,

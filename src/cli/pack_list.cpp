@@ -5,6 +5,8 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
+#include <set>
+
 namespace kiln::cli {
 namespace {
 
@@ -53,16 +55,32 @@ ProgramInput ReadLine(std::string_view line, const SourceMap& sources, const fs:
   return input;
 }
 
+std::vector<ListedProgram> ReadLog(std::string_view text, const fs::path& file) {
+  std::vector<ListedProgram> programs;
+  std::set<std::string> seen;
+  for (const ProblemLine& line : ReadProblemText(text, file)) {
+    if (line.error) Fail(line.error->status(), "{}: {}", line.place, line.error->what());
+    for (const Problem& problem : line.problems) {
+      if (seen.insert(ToLine(problem)).second) programs.push_back({line.place, problem});
+    }
+  }
+  if (programs.empty()) Fail(Status::InvalidArgument, "{} logs no problems", file.string());
+  return programs;
+}
+
 }  // namespace
 
 std::vector<ListedProgram> ReadPackList(const fs::path& file, const SourceMap& sources) {
   const std::string text = ReadFile(file, kMaxListBytes);
+  if (IsLog(text)) return ReadLog(text, file);
   // A list in a pipe has no folder of its own.
   const fs::path base = fs::is_regular_file(file) ? file.parent_path() : "";
   std::vector<ListedProgram> programs;
   ForEachCommand(text, file.native(), [&](std::size_t number, std::string_view line) {
     const std::string place = fmt::format("{}:{}", file.string(), number);
     try {
+      if (line.find('\0') != std::string_view::npos)
+        Fail(Status::InvalidArgument, "it has a zero byte");
       if (IsProblemLine(line)) {
         for (const Problem& problem : ParseLine(line)) programs.push_back({place, problem});
       } else if (line = Trim(WithoutComment(line)); !line.empty()) {

@@ -54,6 +54,7 @@ Report ExportRecords(const fs::path& output, const Settings& settings) {
 
 Report MergeRecords(const std::vector<fs::path>& files, const fs::path& output) {
   const Merged merged(files, output);
+  if (merged.records.by_key().empty() && !merged.bad_lines.empty()) return merged.Annotate({});
   return merged.Annotate(Write(merged.records, output));
 }
 

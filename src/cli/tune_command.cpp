@@ -3,8 +3,10 @@
 #include "progress_bar.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
+#include "tuning/records/records.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <map>
 
@@ -89,6 +91,10 @@ class Supervisor {
   }
 
   void Finish(const Json& outcome) {
+    if (outcome.value("match", "exact") != "exact") {
+      progress_.Say(
+          fmt::format("kiln: {}: not tuned in full, for want of time or memory", Place()));
+    }
     progress_.Advance(fs::path(Place()).filename().native());
     Json& row = rows_.at(next_++);
     row.update(outcome);
@@ -146,7 +152,7 @@ Report Tabulate(const std::vector<Json>& rows, const std::string& device) {
                                                             row["space_size"].get<std::size_t>())
                                               : "on record";
     text += fmt::format(kColumns, fmt::format("{:.4f}", untuned), fmt::format("{:.4f}", tuned),
-                        fmt::format("{:.2f}", untuned / tuned), tried, line);
+                        fmt::format("{:.2f}", tuned > 0 ? untuned / tuned : 1), tried, line);
     text += fmt::format(kColumns, "", "", "", "", "  " + row["parameters"].get<std::string>());
   }
   const std::size_t known = rows.size() - searched - failed;
@@ -155,6 +161,7 @@ Report Tabulate(const std::vector<Json>& rows, const std::string& device) {
     text += fmt::format(" on {}; {:.4f} ms against the defaults' {:.4f} ms, weighted", device,
                         tuned_total, default_total);
   }
+  if (known > 0) text += "\n--force searches again where there is a record";
   return {.text = text,
           .json = {{"device", device},
                    {"problems", rows},
@@ -168,8 +175,15 @@ Report Tabulate(const std::vector<Json>& rows, const std::string& device) {
 
 }  // namespace
 
-Report TuneProblems(const TuneOptions& options) {
+Report TuneProblems(const TuneOptions& options, const Settings& settings) {
   const Shard shard(options.shard);
+  const double budget = options.limits.budget_seconds.value_or(1);
+  if (!std::isfinite(budget) || budget <= 0) {
+    Fail(Status::InvalidArgument, "--budget is {}; expected seconds, more than 0", budget);
+  }
+  // An application can do without saving its records, but they are all that this is for.
+  if (settings.remote_cache.value_or("").empty()) Records(settings).Folder().RequireWritable();
+
   const std::vector<ProblemLine> lines = options.problems.Read();
   Json refused = Json::array();
   for (const ProblemLine& line : lines) {

@@ -4,6 +4,8 @@
 #include "report.hpp"
 #include "tune_worker.hpp"
 
+#include <kiln/settings.hpp>
+
 #include <string>
 
 namespace kiln::cli {
@@ -15,6 +17,6 @@ struct TuneOptions {
 };
 
 /// `kiln tune`. Progress and failures go to standard error, and the report is the closing table.
-Report TuneProblems(const TuneOptions& options);
+Report TuneProblems(const TuneOptions& options, const Settings& settings);
 
 }  // namespace kiln::cli

@@ -91,7 +91,7 @@ void ServeAsTuneWorker() {
   };
   try {
     const Handle handle;
-    if (job["replaces"]) handle.SetTuningPolicy(TuningPolicy::DbUpdate);
+    handle.SetTuningPolicy(job["replaces"] ? TuningPolicy::DbUpdate : TuningPolicy::None);
     Tell({{"device", handle.GetDeviceName()}});
     TuningOptions options = OptionsOf(job);
     for (const Json& line : job["lines"]) {

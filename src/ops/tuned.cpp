@@ -18,6 +18,8 @@ Candidate CandidateOf(std::string_view parameters, const Plan& plan) {
   return candidate;
 }
 
+std::string GeneratorRevision() { return fmt::format("generator {}", kGeneratorVersion); }
+
 class GeneratedKernel final : public Subject {
  public:
   GeneratedKernel(const Handle& handle, const Problem& problem, std::size_t offered_bytes)
@@ -30,11 +32,16 @@ class GeneratedKernel final : public Subject {
   }
 
   Candidate AdoptDefault() override {
-    return {std::string(kDefaultParameters), Adopt({std::string(kDefaultParameters)})};
+    const std::string parameters = DefaultParameters();
+    return {parameters, Adopt({parameters})};
+  }
+
+  bool IsCurrent(const Choice& choice) const override {
+    return choice.revision.empty() || choice.revision == GeneratorRevision();
   }
 
   std::vector<Candidate> Space() override {
-    std::vector<Candidate> space{CandidateOf(kDefaultParameters, PlanOf(kDefaultParameters))};
+    std::vector<Candidate> space{CandidateOf(DefaultParameters(), PlanOf(DefaultParameters()))};
     if (space[0].programs.empty()) return space;
     PlanOptions options = PlanOptionsFor(handle_);
     options.specializes = true;
@@ -65,16 +72,17 @@ class GeneratedKernel final : public Subject {
       run(workspace);
       return verifier_->Check().fault;
     };
-    return {milliseconds, find_fault, fmt::format("generator {}", kGeneratorVersion)};
+    return {milliseconds, find_fault, GeneratorRevision()};
   }
 
  private:
   Plan PlanOf(std::string_view parameters) const {
-    PlanOptions options = PlanOptionsFor(handle_);
-    Plan plan = TunedPlan(problem_, options, parameters);
-    if (parameters != kDefaultParameters || plan.workspace_bytes <= offered_bytes_) return plan;
-    options.allows_split = false;
-    return MakePlan(problem_, options);
+    return TunedPlan(problem_, PlanOptionsFor(handle_), parameters);
+  }
+
+  std::string DefaultParameters() const {
+    const bool fits = PlanOf(kDefaultParameters).workspace_bytes <= offered_bytes_;
+    return std::string(fits ? kDefaultParameters : kUnsplitParameters);
   }
 
   const Handle& handle_;
@@ -87,7 +95,9 @@ class GeneratedKernel final : public Subject {
 }  // namespace
 
 Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters) {
-  if (parameters != kDefaultParameters) {
+  if (parameters == kUnsplitParameters) {
+    options.allows_split = false;
+  } else if (parameters != kDefaultParameters) {
     options.specializes = true;
     options.tuning = Tuning::Parse(parameters);
   }

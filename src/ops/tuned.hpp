@@ -15,8 +15,10 @@ namespace kiln {
 inline constexpr std::string_view kGeneratedKernel = "generated";
 /// The parameters that stand for the default plan, whose kernels serve any batch and image size.
 inline constexpr std::string_view kDefaultParameters = "default";
+/// The same with no split, and so with no workspace.
+inline constexpr std::string_view kUnsplitParameters = "default,unsplit";
 
-/// The plan that a record's parameters mean. All but the default are specialised to the shape.
+/// The plan that a record's parameters mean. All but those two are specialised to the shape.
 Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters);
 
 struct TunedExecutable {

@@ -176,9 +176,17 @@ void ForEachCommand(std::string_view text, std::string_view file,
 std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
                                          const Directions& directions) {
   constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
-  const std::string text = ReadFile(file, kMaxBytes);
-  // MIOpen's log starts each line with its name and back end.
-  const bool is_log = text.find(kLogMarker) != kNone || text.find("MIOpen(HIP): ") != kNone;
+  return ReadProblemText(ReadFile(file, kMaxBytes), file, directions);
+}
+
+bool IsLog(std::string_view text) {
+  // MIOpen's starts each line with its name and back end.
+  return text.find(kLogMarker) != kNone || text.find("MIOpen(HIP): ") != kNone;
+}
+
+std::vector<ProblemLine> ReadProblemText(std::string_view text, const std::filesystem::path& file,
+                                         const Directions& directions) {
+  const bool is_log = IsLog(text);
   std::vector<ProblemLine> lines;
   ForEachCommand(text, file.native(), [&](std::size_t number, std::string_view line) {
     const LineParts parts(line);

@@ -54,5 +54,11 @@ void ForEachCommand(std::string_view text, std::string_view file,
 /// only if the file cannot be read, is not text or is over 256 MiB.
 std::vector<ProblemLine> ReadProblemFile(const std::filesystem::path& file,
                                          const Directions& directions = {});
+/// The same, for a file that has been read.
+std::vector<ProblemLine> ReadProblemText(std::string_view text, const std::filesystem::path& file,
+                                         const Directions& directions = {});
+
+/// Whether it holds lines of kiln's log or of MIOpen's.
+bool IsLog(std::string_view text);
 
 }  // namespace kiln

@@ -65,7 +65,8 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 
 void ForEachLine(std::string_view text, std::string_view file,
                  const std::function<void(std::size_t, std::string_view)>& visit) {
-  if (text.find('\0') != std::string_view::npos) {
+  constexpr std::size_t kTellingBytes = 16;
+  if (text.substr(0, kTellingBytes).find('\0') != std::string_view::npos) {
     Fail(Status::InvalidArgument, "{} has a zero byte; expected UTF-8 text, not UTF-16", file);
   }
   text = WithoutByteOrderMark(text);

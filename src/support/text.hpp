@@ -20,7 +20,7 @@ std::string ReplaceAll(std::string text, std::string_view from, std::string_view
 std::vector<std::string_view> Split(std::string_view text, char separator);
 
 /// Visits a text file's lines, numbered from 1, whether LF, CRLF or CR ends them. Throws
-/// InvalidArgument, naming `file`, for a zero byte, as UTF-16 has.
+/// InvalidArgument, naming `file`, for a zero byte at its start, as UTF-16 has.
 void ForEachLine(std::string_view text, std::string_view file,
                  const std::function<void(std::size_t, std::string_view)>& visit);
 

@@ -3,8 +3,6 @@
 #include "compiler/workers/compile_service.hpp"
 #include "runtime/handle_access.hpp"
 
-#include <kiln/error.hpp>
-
 #include <algorithm>
 #include <condition_variable>
 #include <map>
@@ -37,7 +35,7 @@ struct CompileQueue::Shared {
         programs.Load(spec);
       }
       return {};
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       return error.what();
     }
   }

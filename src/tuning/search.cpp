@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 constexpr double kCompilesEnd = 0.75;
 constexpr double kScreeningEnds = 0.82;
 constexpr double kFinalsEnd = 0.9;
-constexpr double kLeastForScreening = 0.3;
+constexpr double kLeastForCompiles = 0.3;
 
 constexpr std::size_t kScreeningReadings = 5;
 constexpr int kFinalRounds = 15;
@@ -35,29 +35,38 @@ constexpr double kLongestWarmUpMilliseconds = 100;
 constexpr double kReadingMilliseconds = 1;
 constexpr double kMostCalls = 32;
 
-/// Profiling would wait after each launch, and overwrite the caller's time.
-class ProfilingPause {
+constinit thread_local bool is_searching = false;
+
+/// Marks the thread, and pauses profiling, which would wait after each launch and overwrite the
+/// caller's time.
+class SearchScope {
  public:
-  explicit ProfilingPause(const Handle& handle)
-      : handle_(handle), was_enabled_(handle.IsProfilingEnabled()) {
-    if (was_enabled_) handle.EnableProfiling(false);
+  explicit SearchScope(const Handle& handle)
+      : handle_(handle), was_profiling_(handle.IsProfilingEnabled()) {
+    if (was_profiling_) handle.EnableProfiling(false);
+    is_searching = true;
   }
-  ProfilingPause(const ProfilingPause&) = delete;
-  ProfilingPause& operator=(const ProfilingPause&) = delete;
-  ~ProfilingPause() {
-    if (was_enabled_) handle_.EnableProfiling();
+  SearchScope(const SearchScope&) = delete;
+  SearchScope& operator=(const SearchScope&) = delete;
+  ~SearchScope() {
+    is_searching = false;
+    if (was_profiling_) handle_.EnableProfiling();
   }
 
  private:
   const Handle& handle_;
-  bool was_enabled_;
+  bool was_profiling_;
 };
 
 class Search {
  public:
   Search(const Handle& handle, Subject& subject, const TuningOptions& options,
          const SearchRequest& request)
-      : handle_(handle), subject_(subject), options_(options), request_(request) {}
+      : handle_(handle),
+        subject_(subject),
+        options_(options),
+        request_(request),
+        workspace_(handle) {}
 
   SearchOutcome Run() {
     handle_.Finish();  // A fault in the caller's own work must not be blamed on a candidate.
@@ -66,8 +75,8 @@ class Search {
     if (!Prepare()) return {};
     HandleAccess(handle_).CountSearch();
     ScreenAll(queue);
-    const bool has_compared = entrants_.size() > 1 || space_.size() == 1;
-    return Outcome(has_compared ? Decide() : Entrants());
+    const bool has_compared = Ranked(entrants_).size() > 1 || entrants_.size() == space_.size();
+    return Outcome(has_compared && !entrants_.empty() ? Decide() : Entrants());
   }
 
  private:
@@ -77,10 +86,11 @@ class Search {
   bool IsPast(Seconds time) const {
     return Clock::now() - start_ >= time || options_.stop.stop_requested();
   }
-  /// Checking a winner takes about as long as preparing did, however short the budget.
+  /// Early enough to leave a check of the winner as long as preparing took. If that was most of the
+  /// budget, the stages keep a least share all the same.
   Seconds EndOf(double stage) const {
-    const Seconds earliest = preparing_ + (stage - kCompilesEnd + kLeastForScreening) * budget();
-    return std::max(stage * budget() - preparing_, earliest);
+    const double least_share = kLeastForCompiles + stage - kCompilesEnd;
+    return std::max(stage * budget() - preparing_, preparing_ + least_share * budget());
   }
   Seconds budget() const { return request_.budget; }
 
@@ -145,7 +155,8 @@ class Search {
   }
 
   void Read(Entrant& entrant) {
-    const double reading = entrant.trial.milliseconds(entrant.calls, WorkspaceFor(entrant));
+    const double reading = entrant.trial.milliseconds(
+        entrant.calls, workspace_.Reserve(entrant.candidate.workspace_bytes));
     if (!std::isfinite(reading) || reading <= 0) return;
     entrant.readings.push_back(reading);
     entrant.calls = static_cast<int>(std::clamp(kReadingMilliseconds / reading, 1.0, kMostCalls));
@@ -168,7 +179,8 @@ class Search {
 
   /// Checks are dear, so only winners get one. If one is wrong, the rest race again.
   Entrants Decide() {
-    for (int late_checks = 0; late_checks < kMostLateChecks; late_checks += IsPast(budget())) {
+    for (int late_checks = 0; late_checks < kMostLateChecks;) {
+      if (IsPast(budget())) ++late_checks;
       Entrants finalists = Finalists(entrants_, options_.workspace_bytes);
       if (std::ranges::count(finalists, entrants_[0]) == 0) finalists.push_back(entrants_[0]);
       Race(finalists);
@@ -198,9 +210,9 @@ class Search {
   bool Check(Entrant& entrant) {
     if (entrant.is_checked) return true;
     Attempt(entrant, [&] {
-      void* workspace = WorkspaceFor(entrant);
-      Poison(handle_, workspace, entrant.candidate.workspace_bytes);
-      const std::string fault = entrant.trial.find_fault(workspace);
+      const std::size_t bytes = entrant.candidate.workspace_bytes;
+      std::string fault = entrant.trial.find_fault(workspace_.Poisoned(bytes));
+      if (fault.empty() && !workspace_.IsGuardIntact(bytes)) fault = "it wrote past its workspace";
       entrant.is_checked = fault.empty();
       if (entrant.is_checked) return;
       if (entrant.candidate.parameters == default_parameters_) default_fault_ = fault;
@@ -248,14 +260,6 @@ class Search {
         entrant.why_skipped);
   }
 
-  void* WorkspaceFor(const Entrant& entrant) {
-    if (workspace_.size_bytes() < entrant.candidate.workspace_bytes) {
-      workspace_.reset();
-      workspace_ = handle_.Create(entrant.candidate.workspace_bytes);
-    }
-    return workspace_.get();
-  }
-
   SearchOutcome Outcome(const Entrants& front) const {
     SearchOutcome outcome{.space_size = space_.size()};
     for (const Entrant* entrant : front) {
@@ -274,7 +278,13 @@ class Search {
       }
     }
     const bool is_offer_limited = options_.workspace_bytes != TuningOptions().workspace_bytes;
-    outcome.left_larger_workspaces = is_offer_limited && (untimed > 0 || left_unchecked_);
+    if (is_offer_limited && (untimed > 0 || left_unchecked_)) {
+      outcome.workspace_limit = options_.workspace_bytes;
+    }
+    if (const auto refused = workspace_.least_refused_bytes();
+        refused && *refused <= options_.workspace_bytes) {
+      outcome.workspace_limit = *refused - 1;
+    }
     return outcome;
   }
 
@@ -282,6 +292,7 @@ class Search {
   Subject& subject_;
   const TuningOptions& options_;
   const SearchRequest& request_;
+  SharedWorkspace workspace_;
   Clock::time_point start_ = Clock::now();
   Seconds preparing_{};
   std::vector<Candidate> space_;
@@ -289,7 +300,6 @@ class Search {
   std::string default_fault_;
   std::deque<Entrant> storage_;
   Entrants entrants_;
-  Buffer workspace_;
   bool left_unchecked_ = false;
 };
 
@@ -300,10 +310,12 @@ struct SearchedDevices {
 
 }  // namespace
 
+bool IsThisThreadSearching() { return is_searching; }
+
 SearchOutcome RunSearch(const Handle& handle, Subject& subject, const TuningOptions& options,
                         const SearchRequest& request) {
   const auto alone = PerProcess<SearchedDevices>().mutex.Lock(&handle.GetTargetProperties());
-  const ProfilingPause pause(handle);
+  const SearchScope scope(handle);
   return Search(handle, subject, options, request).Run();
 }
 

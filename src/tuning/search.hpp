@@ -22,13 +22,16 @@ struct SearchOutcome {
   /// As in a record, and each found right. Empty if the search learnt nothing.
   std::vector<Choice> choices;
   double default_milliseconds = 0;
-  /// Whether a candidate that needs more than the offered workspace might be quicker still.
-  bool left_larger_workspaces = false;
+  /// As in a record.
+  std::optional<std::size_t> workspace_limit;
   std::size_t space_size = 0;
   std::vector<TriedCandidate> tried;
   /// Keep the choices' programs, so that adopting one does not compile it again.
   std::vector<Trial> trials;
 };
+
+/// True within a search's callbacks, where another search would wait for ever.
+bool IsThisThreadSearching();
 
 /// Screens candidates as they compile, races the quickest and checks the winners. A device has one
 /// search at a time. Throws DeviceFailed, naming the parameters, if a candidate faults the device,

@@ -36,6 +36,9 @@ class Subject {
   virtual std::size_t Adopt(const Choice& choice) = 0;
   virtual Candidate AdoptDefault() = 0;
 
+  /// False for a choice that is safe to use, but whose timing is out of date.
+  virtual bool IsCurrent(const Choice& /*choice*/) const { return true; }
+
   /// The default, and then the rest from the most promising.
   virtual std::vector<Candidate> Space() = 0;
   /// Makes the buffers and the reference for trials. Throws OutOfMemory if there is no room.

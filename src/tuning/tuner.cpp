@@ -45,12 +45,15 @@ class Tuner {
       return Default();
     }
     const bool wants_search = options_.search || policy == Search || policy == SearchDbUpdate;
-    if (!wants_search || HandleAccess(handle_).IsCapturing()) return BestKnown();
+    if (!wants_search || IsThisThreadSearching() || HandleAccess(handle_).IsCapturing())
+      return BestKnown();
 
     // Read before the lookup, so that whatever another rank stores from here on counts as new.
     earlier_ = records_.FindOwn(key_);
-    is_update_ = policy == DbUpdate || policy == SearchDbUpdate;
-    if (auto known = is_update_ ? std::nullopt : Lookup(TuningMatch::Exact)) return *known;
+    const bool is_update = policy == DbUpdate || policy == SearchDbUpdate;
+    if (!is_update) {
+      if (auto known = AdoptFirst(records_.Find(key_), TuningMatch::Exact)) return *known;
+    }
 
     std::optional<TuningResult> rival;
     const auto limit = std::chrono::duration_cast<std::chrono::seconds>(2 * budget_ + 1min);
@@ -69,26 +72,26 @@ class Tuner {
   }
 
   TuningResult BestKnown() const {
-    const std::vector<TuningRecord> found = records_.Find(key_);
-    for (const TuningMatch match : {TuningMatch::Exact, TuningMatch::Near}) {
-      if (auto result = AdoptFirst(found, match)) return *result;
-    }
-    return Default();
-  }
-
-  std::optional<TuningResult> Lookup(TuningMatch match) const {
-    return AdoptFirst(records_.Find(key_), match);
+    const auto known = AdoptNearest(records_.Find(key_));
+    return known ? *known : Default();
   }
 
   std::optional<TuningResult> AdoptRival() const {
     const auto own = records_.FindOwn(key_);
-    return own && own != earlier_ ? AdoptFirst({*own}, TuningMatch::Exact) : std::nullopt;
+    return own && own != earlier_ ? AdoptNearest({*own}) : std::nullopt;
+  }
+
+  std::optional<TuningResult> AdoptNearest(const std::vector<TuningRecord>& records) const {
+    const auto exact = AdoptFirst(records, TuningMatch::Exact);
+    return exact ? exact : AdoptFirst(records, TuningMatch::Near);
   }
 
   TuningMatch MatchOf(const TuningRecord& record) const {
     const bool covers_offer =
         !record.workspace_limit || options_.workspace_bytes <= *record.workspace_limit;
-    return record.key == key_ && covers_offer ? TuningMatch::Exact : TuningMatch::Near;
+    const bool is_current = subject_.IsCurrent(record.choices.front());
+    return record.key == key_ && covers_offer && is_current ? TuningMatch::Exact
+                                                            : TuningMatch::Near;
   }
 
   std::optional<TuningResult> AdoptFirst(const std::vector<TuningRecord>& records,
@@ -114,17 +117,16 @@ class Tuner {
   }
 
   TuningResult SearchAndStore() const {
-    // A search for another amount of workspace must not lose what the earlier one found.
-    const bool extends = earlier_ && !is_update_;
     const SearchOutcome outcome =
         RunSearch(handle_, subject_, options_,
-                  {Name(), budget_, extends ? earlier_->choices : std::vector<Choice>()});
+                  {Name(), budget_, earlier_ ? earlier_->choices : std::vector<Choice>()});
     std::optional<TuningResult> result;
     if (!outcome.choices.empty()) {
-      TuningRecord record{key_, outcome.choices, outcome.default_milliseconds};
-      if (outcome.left_larger_workspaces) record.workspace_limit = options_.workspace_bytes;
       result = AdoptRival();
-      if (!result) result = AdoptFirst({Store(std::move(record))}, TuningMatch::Exact);
+      if (!result) {
+        result = AdoptNearest({Store(
+            {key_, outcome.choices, outcome.default_milliseconds, outcome.workspace_limit})});
+      }
     }
     if (!result) result = BestKnown();
     result->space_size = outcome.space_size;
@@ -154,7 +156,6 @@ class Tuner {
   Seconds budget_;
   Records records_;
   std::optional<TuningRecord> earlier_;
-  bool is_update_ = false;
 };
 
 }  // namespace

@@ -81,8 +81,10 @@ TEST_F(TuneCommand, PackBakesInTheWinnersWithTheirRecords) {
                  {"problem", ToLine(ParseLine(kFirstGemm).at(0))}};
   record["choices"].push_back({{"parameters", "vector,tile=32x32x4"}, {"ms", 1}});
   EXPECT_EQ(KilnJson({"records", "import", sandbox.Write("a.jsonl", record.dump())})["stored"], 1);
-  const Json packed = KilnJson({"pack", "--file", sandbox.Write("list.txt", kFirstGemm), "--target",
-                                "host", "--num-cu", std::to_string(UsableCores()), "-o", output});
+  const Json packed =
+      KilnJson({"pack", "--file",
+                sandbox.Write("train.log", std::string("epoch 1\nkiln problem: ") + kFirstGemm),
+                "--target", "host", "--num-cu", std::to_string(UsableCores()), "-o", output});
   EXPECT_EQ(packed["tuning_records"], 1);
   EXPECT_EQ(KilnJson({"inspect", output})["code_objects"].size(), 2);
 
@@ -99,6 +101,9 @@ TEST_F(TuneCommand, NamesBadInputAndTunesTheRest) {
   ExpectExit(2, {"tune"}, "no problem");
   ExpectExit(2, {"tune", "conv --what 1", kFirstGemm}, "line 1: ");
   EXPECT_EQ(KilnJson({"records", "export"})["count"], 1);
+  ExpectExit(2, {"tune", kFirstGemm, "--budget", "nan"}, "--budget");
+  environment[0] = "KILN_CACHE_DIR=off";
+  ExpectExit(1, {"tune", kFirstGemm}, "KILN_TUNING_DIR");
 }
 
 TEST_F(TuneCommand, MergeKeepsGoodLinesAndNeverWritesOverBadOnes) {

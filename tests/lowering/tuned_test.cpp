@@ -44,6 +44,12 @@ TEST_P(Tuned, KeepsWithinTheWorkspaceOnOffer) {
   EXPECT_EQ(Search(problem, {.workspace_bytes = 0}).executable.plan().workspace_bytes, 0);
 }
 
+TEST_P(Tuned, RecordOfAnotherGeneratorIsANearMatch) {
+  Records(settings).Replace(
+      {KeyOn(handle(), "generated", ToLine(problem)), {{"default,unsplit", 1, 0, "generator 0"}}});
+  EXPECT_THAT(LoadTuned(handle(), problem).result, Chose("default,unsplit", TuningMatch::Near));
+}
+
 TEST_P(Tuned, RecordThatTheGeneratorRefusesIsIgnored) {
   for (const char* parameters : {"fma,tile=3x3x3", "a later form"}) {
     Records(settings).Replace({KeyOn(handle(), "generated", ToLine(problem)), {{parameters, 1}}});

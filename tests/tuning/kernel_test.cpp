@@ -98,6 +98,13 @@ TEST_P(OwnKernel, CallersReferenceCanOverruleTheDefault) {
   EXPECT_EQ(TuneScale(handle(), kernel).configuration["MODE"], 0);
 }
 
+TEST_P(OwnKernel, DefaultThatWritesHalfIsNoReference) {
+  const CapturedLog log;
+  EXPECT_EQ(TuneScale(handle(), WithModes(handle(), {2, 0})).configuration["MODE"], 0);
+  EXPECT_FAILS(TuneScale(handle(), WithModes(handle(), {2})), Status::InvalidArgument, "-DMODE=2",
+               "InOut");
+}
+
 TEST_P(OwnKernel, CandidatesThatCannotRunAreSkippedWithTheirReasons) {
   TunableKernel kernel = WithModes(handle(), {3, 1});
   kernel.group_sizes = {{16}, {32}, {64}};

@@ -49,14 +49,16 @@ TEST_F(Recording, BadLinesAreNamedAndTheRestKept) {
                                     good.substr(0, 40),
                                     ReplaceAll(good, ":1,\"device", ":2,\"device"),
                                     ReplaceAll(good, "\"ms\":1.0", "\"ms\":\"1\""), "[]",
-                                    std::string(1000, '['), std::string(1 << 20, '1'), good},
+                                    std::string(1000, '['), std::string(1 << 20, '1'),
+                                    std::string(9, '\0'), good},
            "\r\n"));
   const ImportReport report = ImportTuningRecords(file, settings);
-  EXPECT_THAT(report.bad_lines,
-              testing::ElementsAre(
-                  HasSubstr(file + ":3: it is not JSON"), HasSubstr(":4: it is of version 2"),
-                  HasSubstr(":5: \"ms\" must"), HasSubstr(":6: it is not a JSON object"),
-                  HasSubstr(":7: it nests"), HasSubstr(":8: it is over the limit")));
+  EXPECT_THAT(
+      report.bad_lines,
+      testing::ElementsAre(HasSubstr(file + ":3: it is not JSON"),
+                           HasSubstr(":4: it is of version 2"), HasSubstr(":5: \"ms\" must"),
+                           HasSubstr(":6: it is not a JSON object"), HasSubstr(":7: it nests"),
+                           HasSubstr(":8: it is over the limit"), HasSubstr(":9: it is not JSON")));
   EXPECT_EQ(Stored()->choices[0].parameters, "newer");
 }
 

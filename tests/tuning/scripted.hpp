@@ -16,6 +16,7 @@ struct Script {
   std::vector<double> readings;  ///< In turn; the last repeats.
   std::size_t workspace_bytes = 0;
   bool is_wrong = false;
+  std::size_t written_bytes = 0;  ///< Of the workspace.
   std::size_t times_read = 0;
 };
 
@@ -44,7 +45,10 @@ class Scripted final : public Subject {
     return {[&script](int, void*) {
               return script.readings[std::min(script.times_read++, script.readings.size() - 1)];
             },
-            [&script](void*) { return script.is_wrong ? "half is missing" : ""; }};
+            [&script](void* workspace) {
+              std::fill_n(static_cast<char*>(workspace), script.written_bytes, 0);
+              return script.is_wrong ? "half is missing" : "";
+            }};
   }
 
   Script& Find(const std::string& name) {

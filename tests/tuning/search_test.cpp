@@ -12,9 +12,9 @@ TEST_F(Searching, SlowStartAndAZeroReadingDecideNothingInAnyOrder) {
   handle.SetTuningPolicy(TuningPolicy::SearchDbUpdate);
   for (std::size_t zero_at = 0; zero_at < 12; ++zero_at) {
     std::vector<Script> scripts{{"best", {5, 1}}, {"poor", {3}}, {"steady", {1.2}}};
-    for (const std::size_t index : {1, 2}) {
-      scripts[index].readings.resize(zero_at + 2, scripts[index].readings[0]);
-      scripts[index].readings[zero_at] = 0;
+    for (Script& script : scripts) {
+      script.readings.resize(zero_at + 3, double{script.readings.back()});
+      script.readings[zero_at] = 0;
     }
     do {
       const TuningResult result = Run(scripts);
@@ -72,6 +72,32 @@ TEST_F(Searching, WorkspaceThatCouldNotBeTriedIsTriedOnceItIsOffered) {
   handle.SetAllocator(nullptr, nullptr, nullptr);
   EXPECT_THAT(Run(scripts, {.workspace_bytes = 8 * kMebibyte}), Chose("slow", TuningMatch::Near));
   EXPECT_THAT(Run(scripts, {.search = true, .workspace_bytes = 8 * kMebibyte}), Chose("fast"));
+}
+
+TEST_F(Searching, PassingLackOfMemoryDoesNotSettleForTheSlowOne) {
+  const std::vector<Script> scripts{{"slow", {2}}, {"fast", {1}, 5 * kMebibyte}};
+  handle.SetAllocator([](void*, std::size_t) -> void* { return nullptr; }, [](void*, void*) {},
+                      nullptr);
+  EXPECT_THAT(Run(scripts), Chose("slow", TuningMatch::Near));
+  handle.SetAllocator(nullptr, nullptr, nullptr);
+  EXPECT_THAT(Run(scripts), Chose("fast"));
+}
+
+TEST_F(Searching, CandidateThatOverrunsItsWorkspaceIsRejected) {
+  const CapturedLog log;
+  EXPECT_THAT(
+      Run({{"fair", {2}, 32},
+           {.name = "greedy", .readings = {1}, .workspace_bytes = 16, .written_bytes = 17}}),
+      Chose("fair"));
+  EXPECT_THAT(log.Messages(), testing::ElementsAre(HasSubstr("past its workspace")));
+}
+
+TEST_F(Searching, SearchWithinASearchGivesTheDefault) {
+  Scripted subject(slow_then_quick);
+  subject.on_prepare = [&] {
+    EXPECT_THAT(Run(slow_then_quick), Chose("slow", TuningMatch::Default));
+  };
+  EXPECT_THAT(Tune(handle, key, subject, {.search = true}), Chose("quick"));
 }
 
 TEST_F(Searching, CancellingKeepsTheBestSoFar) {

@@ -83,6 +83,7 @@ TuningRecord TuningRecord::Parse(std::string_view line) {
                               Member<std::size_t>(choice, "workspace_bytes", 0),
                               Member<std::string>(choice, "revision", "")});
   }
+  std::ranges::stable_sort(record.choices, {}, &Choice::milliseconds);
   return record;
 }
 

@@ -1,6 +1,7 @@
 #include "tuning/records/record_folder.hpp"
 
 #include "store/folder_lease.hpp"
+#include "store/lock_file.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
@@ -74,6 +75,10 @@ RecordSet RecordFolder::All() const {
     for (TuningRecord& record : ReadFamily(*folder, family)) all.Merge(std::move(record));
   }
   return all;
+}
+
+void RecordFolder::RequireWritable() const {
+  LockFile(SharedFolder::Create(choice_, kArea), RandomName() + ".tmp").Remove();
 }
 
 void RecordFolder::Replace(const TuningRecord& record) const {

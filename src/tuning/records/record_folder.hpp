@@ -25,6 +25,8 @@ class RecordFolder {
   std::vector<TuningRecord> Family(const RecordKey& key) const;
   RecordSet All() const;
 
+  /// Throws unless a record could be written now.
+  void RequireWritable() const;
   void Replace(const TuningRecord& record) const;
   /// Stores it unless the key has a record, and gives the one that stands.
   TuningRecord Offer(const TuningRecord& record) const;

@@ -13,7 +13,6 @@ namespace {
 
 using Use = TuningArgument::Use;
 
-constexpr std::size_t kGuardBytes = 4096;
 constexpr std::size_t kAlignment = 256;
 
 void* AddressOf(const TuningArgument& argument) {
@@ -60,8 +59,15 @@ void Copies::RestoreInOut() const {
 }
 
 void Copies::Reset() const {
-  for (const Copy& copy : copies_) Poison(handle_, copy.buffer.get(), copy.buffer.size_bytes());
+  for (const Copy& copy : copies_) Fill(handle_, copy.buffer.get(), copy.buffer.size_bytes());
   RestoreInOut();
+}
+
+void Copies::ZeroOutputs() const {
+  for (const Copy& copy : copies_) {
+    const TuningArgument& argument = arguments_[copy.position];
+    if (argument.use == Use::Output) Fill(handle_, copy.data(), argument.bytes, 0);
+  }
 }
 
 void Copies::RememberAsExpected() {
@@ -75,12 +81,9 @@ std::string Copies::FindDifference() const {
   for (const Copy& copy : copies_) {
     const auto whole = handle_.Read<unsigned char>(copy.buffer, copy.buffer.size_bytes());
     const std::span bytes(whole);
-    const auto is_intact = [](std::span<const unsigned char> guard) {
-      return std::ranges::count(guard, kPoisonByte) == std::ssize(guard);
-    };
     const TuningArgument& argument = arguments_[copy.position];
-    const std::string difference = is_intact(bytes.first(copy.offset)) &&
-                                           is_intact(bytes.subspan(copy.offset + argument.bytes))
+    const std::string difference = IsAllPoison(bytes.first(copy.offset)) &&
+                                           IsAllPoison(bytes.subspan(copy.offset + argument.bytes))
                                        ? Compare(bytes.subspan(copy.offset, argument.bytes),
                                                  copy.expected, argument.kind, argument.tolerance)
                                        : "it was written out of bounds";

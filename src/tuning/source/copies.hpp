@@ -20,6 +20,7 @@ class Copies {
   void RestoreInOut() const;
   /// Also poisons the outputs and the guards.
   void Reset() const;
+  void ZeroOutputs() const;
 
   /// Takes what they hold now as right.
   void RememberAsExpected();

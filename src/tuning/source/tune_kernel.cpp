@@ -15,6 +15,7 @@ namespace {
 
 // Past these, the fault is likely in the source and not in the configuration.
 constexpr int kMostFailedCompilesForDefault = 4;
+constexpr int kMostStandIns = 8;
 
 class SourceKernel final : public Subject {
  public:
@@ -62,17 +63,10 @@ class SourceKernel final : public Subject {
            kernel_.kernel);
     }
     copies_.emplace(handle_, arguments_);
+    if (!kernel_.reference) return TakeReferenceFromSpace();
     copies_->Reset();
-    const Configuration& standard = *Default().configuration;
-    const Buffer workspace = handle_.Create(kernel_.reference ? 0 : WorkspaceOf(standard));
-    try {
-      (kernel_.reference ? kernel_.reference
-                         : Default().invoke)(copies_->Arguments(workspace.get()));
-      copies_->RememberAsExpected();
-    } catch (const Error& error) {
-      Fail(error.status(), "tuning {}: the reference ({}) failed: {}", kernel_.kernel,
-           kernel_.reference ? "the caller's" : ToString(standard), error.what());
-    }
+    kernel_.reference(copies_->Arguments(nullptr));
+    copies_->RememberAsExpected();
   }
 
   Trial MakeTrial(const std::string& parameters) override {
@@ -126,13 +120,58 @@ class SourceKernel final : public Subject {
             HandleAccess(handle_).programs().Load(spec).resident->binary().revision};
   }
 
+  /// Runs it on poison and on zeros. Says how the results differ; if they do not, they are
+  /// expected.
+  std::string TryAsReference(const Loaded& loaded) {
+    SharedWorkspace workspace(handle_);
+    const auto values = copies_->Arguments(workspace.Reserve(WorkspaceOf(*loaded.configuration)));
+    try {
+      copies_->Reset();
+      loaded.invoke(values);
+      copies_->RememberAsExpected();
+      copies_->Reset();
+      copies_->ZeroOutputs();
+      loaded.invoke(values);
+      return copies_->FindDifference();
+    } catch (const Error& error) {
+      Fail(error.status(), "tuning {}: the candidate {} failed: {}", kernel_.kernel,
+           ToString(*loaded.configuration), error.what());
+    }
+  }
+
+  /// The default's result, or if that is plainly wrong, that of one of the next few.
+  void TakeReferenceFromSpace() {
+    const std::string fault = TryAsReference(Default());
+    if (fault.empty()) return;
+    const Configuration* each = Default().configuration + 1;
+    for (int tried = 0; tried < kMostStandIns && each != std::to_address(space_.end());
+         ++tried, ++each) {
+      Loaded loaded;
+      try {
+        loaded = Load(*each);
+      } catch (const Error&) {
+        continue;  // The search says why.
+      }
+      if (!IsExcluded(*each) && TryAsReference(loaded).empty()) return;
+    }
+    Fail(
+        Status::InvalidArgument,
+        "cannot tune {}: {} writes out of bounds, or its result depends on what an Output held, as "
+        "when it skips or reads some of it; if that is meant, use InOut ({})",
+        kernel_.kernel, ToString(*Default().configuration), fault);
+  }
+
+  bool IsExcluded(const Configuration& configuration) const {
+    return std::ranges::count(options_.excluded, ToString(configuration)) != 0;
+  }
+
   /// The first configuration that fits the workspace and that this device can run.
   const Loaded& Default() {
     std::optional<Error> first_error;
     int failed_compiles = 0;
     for (auto each = space_.begin(); !default_.invoke && each != space_.end(); ++each) {
       if (WorkspaceOf(*each) > options_.workspace_bytes) continue;
-      if (std::ranges::count(options_.excluded, ToString(*each)) != 0) continue;
+      if (IsExcluded(*each)) continue;
       try {
         default_ = Load(*each);
       } catch (const Error& error) {
@@ -165,8 +204,11 @@ class SourceKernel final : public Subject {
 
 TunedKernel TuneKernel(const Handle& handle, const TunableKernel& kernel,
                        const std::vector<TuningArgument>& arguments, const TuningOptions& options) {
-  // Folders are left out, so that records outlast a move. The revision stands for their contents.
-  std::vector<std::string> words{fs::path(kernel.program).filename(), kernel.kernel};
+  // Full paths are left out, so that records outlast a move. The revision stands for their
+  // contents.
+  const fs::path program = kernel.program;
+  std::vector<std::string> words{program.is_absolute() ? program.filename() : program,
+                                 kernel.kernel};
   const ProgramInput input =
       HandleAccess(handle).programs().Resolve({kernel.program, kernel.params});
   std::ranges::copy(input.flags, std::back_inserter(words));
