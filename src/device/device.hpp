@@ -76,8 +76,7 @@ class Device {
   /// `code` must outlive the module.
   virtual std::unique_ptr<Module> Load(std::string_view code) = 0;
 
-  /// Returns whether a graph captured the launch.
-  virtual bool Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
+  virtual void Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
                       void* stream) = 0;
 
   /// Waits for what `enqueue` puts on the stream, and returns how long that took on the device.

@@ -55,9 +55,9 @@ void KernelInvoke::Launch(const void* const* values, const std::size_t* sizes,
   Device& device = queue_->device;
   detail::Profile& profile = *queue_->profile;
   const auto enqueue = [&] {
-    if (!shape_.is_empty && device.Launch(function.entry.handle, shape_, values, stream_)) {
-      function.program.KeepForGraphs();
-    }
+    if (shape_.is_empty) return;
+    device.Launch(function.entry.handle, shape_, values, stream_);
+    if (!function.program.IsKept()) function.program.NoteLaunch(stream_);
   };
   try {
     if (!profile.is_enabled.load(std::memory_order_relaxed)) [[likely]] {

@@ -18,23 +18,26 @@ void KernelCache::Bind(Key key, std::size_t index, std::shared_ptr<Resident> res
 
 BoundKernel KernelCache::Take(Key key, std::size_t index, const Slot& slot,
                               std::shared_lock<std::shared_mutex>& lock) {
-  BoundKernel kernel{slot.function.lock(), slot.shape, queue_};
-  if (!slot.resident) return kernel;
+  if (!slot.resident) return {nullptr, slot.shape, queue_};
   residency_.Touch(*slot.resident);
-  if (kernel.function) [[likely]] {
-    return kernel;
-  }
+  // A pointer with no owner has no count to raise and lower.
+  if (slot.kept != nullptr) return {{std::shared_ptr<void>(), slot.kept}, slot.shape, queue_};
+  BoundKernel kernel{slot.function.lock(), slot.shape, queue_};
+  if (kernel.function && !kernel.function->program.IsKept()) return kernel;
 
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the slot may go once unlocked.
-  const Slot evicted = slot;
+  const Slot earlier = slot;
   lock.unlock();
-  kernel.function = residency_.Load(evicted.resident)->GetFunction(evicted.kernel_name);
+  if (!kernel.function) {
+    kernel.function = residency_.Load(earlier.resident)->GetFunction(earlier.kernel_name);
+  }
   const std::scoped_lock exclusive(mutex_);
   const auto found = slots_.find(key);
   if (found != slots_.end() && index < found->second.size()) {
     Slot& now = found->second[index];
-    if (now.resident == evicted.resident && now.kernel_name == evicted.kernel_name) {
+    if (now.resident == earlier.resident && now.kernel_name == earlier.kernel_name) {
       now.function = kernel.function;
+      if (kernel.function->program.IsKept()) now.kept = kernel.function.get();
     }
   }
   return kernel;

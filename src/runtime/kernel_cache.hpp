@@ -51,6 +51,7 @@ class KernelCache {
     std::string kernel_name;
     std::weak_ptr<const detail::Function> function;  // Expires when the program is unloaded.
     LaunchShape shape;
+    const detail::Function* kept = nullptr;  // Set once the program can never be unloaded.
   };
 
   struct OwnedKey {
@@ -73,7 +74,7 @@ class KernelCache {
     bool operator()(Key first, Key second) const { return first == second; }
   };
 
-  /// Releases `lock` if the program has to be loaded again.
+  /// Releases `lock` if the program has to be loaded again, or has come to be kept.
   BoundKernel Take(Key key, std::size_t index, const Slot& slot,
                    std::shared_lock<std::shared_mutex>& lock);
 

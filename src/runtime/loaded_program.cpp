@@ -8,12 +8,15 @@
 namespace kiln::detail {
 namespace {
 
+constexpr unsigned kLaunchesWhenHot = 1024;
+
 struct ProgramsOfProcess {
   using Key = std::pair<const Device*, Digest>;
   KeyedMutex<Key> loading;
   WeakCache<Key, LoadedProgram> loaded;
   std::mutex mutex;
-  std::vector<std::shared_ptr<LoadedProgram>> kept_for_graphs;
+  std::vector<std::shared_ptr<LoadedProgram>> kept;
+  std::size_t bytes_left_for_hot = std::size_t{16} << 20;
 };
 
 }  // namespace
@@ -79,11 +82,26 @@ std::shared_ptr<const Function> LoadedProgram::GetFunction(std::string_view kern
   return {shared_from_this(), &known->second};
 }
 
-void LoadedProgram::KeepForGraphs() {
-  if (is_kept_.exchange(true)) return;
+void LoadedProgram::NoteLaunch(void* stream) {
+  if (stream == nullptr) return;  // It cannot be captured.
+  const bool is_captured = device_.IsCapturing(stream);
+  const bool has_become_hot = launches_.load(std::memory_order_relaxed) < kLaunchesWhenHot &&
+                              ++launches_ == kLaunchesWhenHot;
+  if (!is_captured && !has_become_hot) return;
+
   auto& process = PerProcess<ProgramsOfProcess>();
   const std::scoped_lock lock(process.mutex);
-  process.kept_for_graphs.push_back(shared_from_this());
+  const std::size_t bytes = is_captured ? 0 : binary_->code.size();
+  if (is_kept_ || bytes > process.bytes_left_for_hot) return;
+  process.bytes_left_for_hot -= bytes;
+  process.kept.push_back(shared_from_this());
+  is_kept_ = true;
+}
+
+void LoadedProgram::KeepOnlyCaptured() {
+  auto& process = PerProcess<ProgramsOfProcess>();
+  const std::scoped_lock lock(process.mutex);
+  process.bytes_left_for_hot = 0;
 }
 
 }  // namespace kiln::detail

@@ -38,9 +38,14 @@ class LoadedProgram : public std::enable_shared_from_this<LoadedProgram> {
   /// The result keeps this program loaded.
   std::shared_ptr<const Function> GetFunction(std::string_view kernel_name);
 
-  /// A graph does not keep its kernels' module, and kiln cannot see it end, so a program that was
-  /// captured stays until the process ends.
-  void KeepForGraphs();
+  /// Whether it stays loaded until the process ends.
+  bool IsKept() const { return is_kept_.load(std::memory_order_relaxed); }
+
+  /// A graph does not keep its kernels' module, and kiln cannot see it end, so a program that is
+  /// captured is kept. So are a few that are launched often, which then need not ask the driver.
+  void NoteLaunch(void* stream);
+  /// For a process that limits its programs.
+  static void KeepOnlyCaptured();
 
   /// Throws in a process that inherited this through a fork.
   void RefuseIfInherited() const;
@@ -51,6 +56,7 @@ class LoadedProgram : public std::enable_shared_from_this<LoadedProgram> {
   std::shared_ptr<const Binary> binary_;
   std::unique_ptr<Module> module_;
   std::atomic<bool> is_kept_{false};
+  std::atomic<unsigned> launches_{0};
   std::mutex mutex_;
   std::map<std::string, Function, std::less<>> functions_;
 };

@@ -61,6 +61,7 @@ Residency::Loaded Residency::Load(const std::shared_ptr<Resident>& resident) {
 
 void Residency::SetLimit(std::optional<std::size_t> limit) {
   if (limit == 0U) Fail(Status::InvalidArgument, "the program limit must be at least 1");
+  if (limit) detail::LoadedProgram::KeepOnlyCaptured();
   std::unique_lock lock(mutex_);
   limit_ = limit;
   Trim(std::move(lock), nullptr);

@@ -4,6 +4,7 @@
 #include "support/fail.hpp"
 #include "support/keyed_mutex.hpp"
 #include "support/log.hpp"
+#include "support/sort.hpp"
 #include "support/text.hpp"
 #include "tuning/compile_queue.hpp"
 #include "tuning/scratch.hpp"
@@ -97,7 +98,7 @@ class Search {
   void OrderSpace() {
     space_ = subject_.Space();
     default_parameters_ = space_.at(0).parameters;
-    std::ranges::stable_sort(space_.begin() + 1, space_.end(), {}, [&](const Candidate& each) {
+    StableSortBy(std::span(space_).subspan(1), [&](const Candidate& each) {
       const auto& earlier = request_.earlier_choices;
       return std::ranges::count(earlier, each.parameters, &Choice::parameters) ? 0
              : Fits(each)                                                      ? 1

@@ -1,5 +1,7 @@
 #include "tuning/standings.hpp"
 
+#include "support/sort.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -21,7 +23,7 @@ double Entrant::Milliseconds() const {
 
 Entrants Ranked(Entrants entrants) {
   std::erase_if(entrants, [](const Entrant* entrant) { return !entrant->IsRunning(); });
-  std::ranges::stable_sort(entrants, {}, &Entrant::Milliseconds);
+  StableSortBy(entrants, &Entrant::Milliseconds);
   return entrants;
 }
 
@@ -36,8 +38,7 @@ double TimeToBeat(const Entrants& entrants, std::size_t workspace_bytes) {
 
 Entrants Front(const Entrants& entrants) {
   Entrants by_workspace = Ranked(entrants);
-  std::ranges::stable_sort(by_workspace, {},
-                           [](const Entrant* each) { return each->candidate.workspace_bytes; });
+  StableSortBy(by_workspace, [](const Entrant* each) { return each->candidate.workspace_bytes; });
   Entrants front;
   for (Entrant* entrant : by_workspace) {
     if (front.empty() || entrant->Milliseconds() < kWorthMoreWorkspace * front[0]->Milliseconds()) {

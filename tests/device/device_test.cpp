@@ -57,6 +57,22 @@ TEST_F(FakeMachine, CudaComesSecondAndSettingsOutrankTheEnvironment) {
   EXPECT_EQ(Open(Backend::Cuda).GetBackend(), Backend::Cuda);
 }
 
+TEST_F(FakeMachine, HotProgramStaysLoadedUnlessProgramsAreLimited) {
+  if (RanInFreshProcess()) return;
+  const auto launch_often = [&](const char* params, std::optional<std::size_t> limit) {
+    const Handle handle = Open();
+    handle.SetProgramLimit(limit);
+    handle.AddSource("empty.cpp", "extern \"C\" __global__ void empty() {}");
+    handle.AddKernel("empty", "hot", "empty.cpp", "empty", {64}, {64}, params);
+    for (int launch = 0; launch < 2000; ++launch) handle.GetKernel("empty", "hot")();
+    return handle.GetKernel("empty", "hot");
+  };
+  launch_often("-DFIRST", std::nullopt)();
+  EXPECT_EQ(hip.live_modules, 1);
+  launch_often("-DSECOND", 8)();
+  EXPECT_EQ(hip.live_modules, 1);
+}
+
 // The fake aborts at any allocation, copy or event.
 TEST_F(FakeMachine, ColdProblemUnderCaptureRunsTheDefaultAndStoresNothing) {
   if (RanInFreshProcess()) return;

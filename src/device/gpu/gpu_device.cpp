@@ -85,14 +85,11 @@ void* GpuDevice::CreateStream() {
 
 void GpuDevice::DestroyStream(void* stream) noexcept { Release(driver_.destroy_stream, stream); }
 
-bool GpuDevice::IsCapturingOnCurrent(void* stream) const {
-  int status = 0;
-  return stream != nullptr && driver_.capture_status(stream, &status) == 0 && status != 0;
-}
-
 bool GpuDevice::IsCapturing(void* stream) {
+  if (stream == nullptr) return false;
   const Current current(*this);
-  return IsCapturingOnCurrent(stream);
+  int status = 0;
+  return driver_.capture_status(stream, &status) == 0 && status != 0;
 }
 
 void GpuDevice::Synchronize(void* stream) {
@@ -123,7 +120,7 @@ std::unique_ptr<Module> GpuDevice::Load(std::string_view code) {
   return std::make_unique<GpuModule>(*this, code);
 }
 
-bool GpuDevice::Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
+void GpuDevice::Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
                        void* stream) {
   const Current current(*this);
   const auto& [groups_x, groups_y, groups_z] = shape.group_count;
@@ -133,7 +130,6 @@ bool GpuDevice::Launch(void* entry, const LaunchShape& shape, const void* const*
                     : driver_.launch(entry, groups_x, groups_y, groups_z, size_x, size_y, size_z,
                                      shape.dynamic_lds_bytes, stream, arguments, nullptr),
                 "launch");
-  return IsCapturingOnCurrent(stream);
 }
 
 int GpuDevice::LaunchPartialGroups(void*, const LaunchShape&, const void* const*, void*) {

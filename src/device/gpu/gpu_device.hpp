@@ -23,7 +23,7 @@ class GpuDevice : public Device {
   void Free(void* memory) noexcept override;
   void Copy(void* to, const void* from, std::size_t bytes, CopyKind kind, void* stream) override;
   std::unique_ptr<Module> Load(std::string_view code) override;
-  bool Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
+  void Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
               void* stream) override;
   float TimeMilliseconds(void* stream, const std::function<void()>& enqueue) override;
 
@@ -46,7 +46,6 @@ class GpuDevice : public Device {
   class SetupScope;
   class GpuModule;
 
-  bool IsCapturingOnCurrent(void* stream) const;
   void Release(int (*release)(void*), void* resource) noexcept;
 };
 

@@ -93,10 +93,9 @@ class HostDevice final : public Device {
     return std::make_unique<HostModule>(code, properties().limits.threads_per_group);
   }
 
-  bool Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
+  void Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
               void* /*stream*/) override {
     runner_.Run({reinterpret_cast<kiln_host::Entry>(entry), shape, arguments});
-    return false;
   }
 
   float TimeMilliseconds(void* /*stream*/, const std::function<void()>& enqueue) override {

@@ -2,6 +2,7 @@
 
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/sort.hpp"
 #include "support/text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -83,7 +84,7 @@ TuningRecord TuningRecord::Parse(std::string_view line) {
                               Member<std::size_t>(choice, "workspace_bytes", 0),
                               Member<std::string>(choice, "revision", "")});
   }
-  std::ranges::stable_sort(record.choices, {}, &Choice::milliseconds);
+  StableSortBy(record.choices, &Choice::milliseconds);
   return record;
 }
 

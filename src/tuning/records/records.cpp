@@ -7,6 +7,7 @@
 #include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/settings.hpp"
+#include "support/sort.hpp"
 #include "support/text.hpp"
 #include "tuning/records/system_records.hpp"
 
@@ -132,7 +133,7 @@ std::vector<TuningRecord> Records::Find(const RecordKey& key) const {
       WarnOnce("packed record", "passing over a pack's tuning record: {}", error.what());
     }
   }
-  std::ranges::stable_sort(found, {}, [&](const TuningRecord& record) {
+  StableSortBy(found, [&](const TuningRecord& record) {
     return std::abs(std::int64_t{record.key.compute_units} - key.compute_units);
   });
   return found;

@@ -1,6 +1,7 @@
 #include "tuning/source/space.hpp"
 
 #include "support/fail.hpp"
+#include "support/sort.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -64,17 +65,11 @@ std::vector<Configuration> SpaceOf(const TunableKernel& kernel) {
   }
   multiply(kernel.group_sizes, [](auto& to, const Size3& size) { to.group_size = size; });
 
-  std::multimap<double, Configuration> by_cost;
-  for (Configuration& each : all) {
-    if (kernel.constraint && !kernel.constraint(each)) continue;
-    const double cost = kernel.cost ? kernel.cost(each) : 0;
-    by_cost.emplace(cost, std::move(each));
-  }
-  if (by_cost.empty()) {
+  if (kernel.constraint) std::erase_if(all, std::not_fn(kernel.constraint));
+  if (all.empty()) {
     Fail(Status::InvalidArgument, "cannot tune {}: its constraint allows nothing", kernel.kernel);
   }
-  all.clear();
-  for (auto& [cost, each] : by_cost) all.push_back(std::move(each));
+  if (kernel.cost) StableSortBy(all, kernel.cost);
   return all;
 }
 
