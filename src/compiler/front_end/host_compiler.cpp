@@ -8,6 +8,10 @@
 namespace kiln {
 namespace {
 
+// Clang keeps values in AVX-512's upper registers across the lookup of __shared__ memory, and the C
+// library overwrites them.
+constexpr std::string_view kHighestSourceLevel = "x86-64-v3";
+
 class HostCompiler final : public FrontEnd {
  public:
   explicit HostCompiler(fs::path program)
@@ -66,14 +70,15 @@ class HostCompiler final : public FrontEnd {
   std::string Run(const Workspace& workspace, const std::vector<std::string>& arguments) const {
     const CompileJob& job = workspace.job();
     // Kernels pun types freely, since GPU compilers let them.
-    std::vector<std::string> command{program_,
-                                     "-O2",
-                                     "-march=" + job.target.cpu_level,
-                                     "-fPIC",
-                                     "-fvisibility=hidden",
-                                     "-fno-strict-aliasing",
-                                     "-fno-math-errno",
-                                     "-fstack-clash-protection"};
+    std::vector<std::string> command{
+        program_,
+        "-O2",
+        "-march=" + std::min(job.target.cpu_level, std::string(kHighestSourceLevel)),
+        "-fPIC",
+        "-fvisibility=hidden",
+        "-fno-strict-aliasing",
+        "-fno-math-errno",
+        "-fstack-clash-protection"};
     Append(command, workspace.CompilerFlags());
     Append(command, {"-Wno-attributes", "-Wno-unknown-pragmas"});
     // Both steps get all the flags, and clang warns of those that a step has no use for.

@@ -43,7 +43,7 @@ class HostMachine final : public Machine {
 
   Int ThreadIndex() override { return ir_.LoadInt(Member(offsetof(WorkItem, thread_index)), 32); }
   Int GroupIndex() override { return ir_.LoadInt(Member(offsetof(WorkItem, group_index)), 32); }
-  Value Lds() override { return ir_.Make<llvm_ir::AddressOfOp>(lds_); }
+  Value Lds() override { return AddressFrom(lds_); }
 
   void Barrier() override {
     auto& builder = ir_.builder();
@@ -67,11 +67,21 @@ class HostMachine final : public Machine {
     return ir_.Advance(item_, ir_.Constant(static_cast<int>(offset)));
   }
 
-  // A group runs on one thread.
-  llvm_ir::GlobalOp DeclareGroupMemory(llvm::StringRef name, int bytes) {
+  // A group runs on one thread. The address comes from a function, because LLVM would keep values
+  // in AVX-512's upper registers across the lookup, and the C library overwrites them.
+  llvm_ir::LLVMFuncOp DeclareGroupMemory(const std::string& name, int bytes) {
     auto global = DeclareMemory(ir_, name, bytes, 0);
     global.setThreadLocal_(true);
-    return global;
+    const mlir::OpBuilder::InsertionGuard guard(ir_.builder());
+    auto function = BeginFunction(ir_, name + "_address", {}, ir_.PointerType());
+    function.setLinkage(llvm_ir::Linkage::Internal);
+    function.setNoInline(true);
+    ir_.Make<llvm_ir::ReturnOp>(ir_.Make<llvm_ir::AddressOfOp>(global).getResult());
+    return function;
+  }
+
+  Value AddressFrom(llvm_ir::LLVMFuncOp memory) {
+    return ir_.Make<llvm_ir::CallOp>(memory, mlir::ValueRange()).getResult();
   }
 
   void DeclareTable(const std::string& cpu_level) {
@@ -101,8 +111,7 @@ class HostMachine final : public Machine {
     model_.setLinkage(llvm_ir::Linkage::Internal);
     item_ = model_.getArgument(0);
     const auto barrier = [&] { Barrier(); };
-    const MatrixModel model{ir_, spec_, ThreadIndex(), ir_.Make<llvm_ir::AddressOfOp>(scratch),
-                            barrier};
+    const MatrixModel model{ir_, spec_, ThreadIndex(), AddressFrom(scratch), barrier};
     ir_.Make<llvm_ir::ReturnOp>(
         model.Issue(model_.getArgument(1), model_.getArgument(2), model_.getArgument(3)));
   }
@@ -110,7 +119,7 @@ class HostMachine final : public Machine {
   Ir& ir_;
   const KernelSpec& spec_;
   Value item_;  // Of the function that is being built.
-  llvm_ir::GlobalOp lds_;
+  llvm_ir::LLVMFuncOp lds_;
   llvm_ir::LLVMFuncOp model_;
 };
 
