@@ -4,6 +4,7 @@ find_package(fmt 9 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_path(KILN_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 find_package(msgpack-cxx NAMES msgpack-cxx msgpack REQUIRED)
 if(NOT TARGET msgpack-cxx) # Its name before version 6.

@@ -1,8 +1,8 @@
 # Shared by the scripts, which run from the top of the checkout.
 
 BUILD_PACKAGES="g++ cmake ninja-build pkg-config libboost-dev libboost-context-dev libcli11-dev
-  libfmt-dev libhiredis-dev libmsgpack-cxx-dev libssl-dev libyaml-cpp-dev libzstd-dev
-  nlohmann-json3-dev"
+  libdlpack-dev libfmt-dev libhiredis-dev libmsgpack-cxx-dev libssl-dev libyaml-cpp-dev
+  libzstd-dev nlohmann-json3-dev"
 LOWERING_PACKAGES="liblld-22-dev libmlir-22-dev llvm-22-dev zlib1g-dev"
 
 # Installs those of the Debian packages that are missing.
@@ -23,6 +23,20 @@ install_packages() {
   [ "$(id -u)" = 0 ] || as_root=sudo
   $as_root apt-get update -qq
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
+}
+
+# install_from_conda FOLDER PACKAGE... For what Debian lacks.
+install_from_conda() {
+  prefix=$1
+  shift
+  if [ -e "$prefix/installed" ]; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "There is no micromamba; going on without conda-forge's" "$@"
+    return
+  fi
+  echo "Installing from conda-forge, in $prefix:" "$@"
+  micromamba create --yes --quiet --prefix "$PWD/$prefix" --override-channels --channel conda-forge "$@"
+  touch "$prefix/installed"
 }
 
 # build FOLDER [TARGET...]. Ninja's default of more jobs than cores only costs memory here.

@@ -1,7 +1,7 @@
 // tuning_bench FILE [STEP]: on every STEPth line, what a search within the default budget finds,
 // against a search of the whole space. Neither has a cache. KILN_LOG=debug shows every candidate.
 
-#include "ops/tuned.hpp"
+#include "ops/generated/tuned.hpp"
 #include "race.hpp"
 #include "support/log.hpp"
 

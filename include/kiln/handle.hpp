@@ -178,6 +178,8 @@ class KILN_EXPORT Handle {
   friend class HandleAccess;
   struct State;
 
+  explicit Handle(State& state) noexcept : state_(&state) {}
+
   State& Use() const;
   Buffer Allocate(std::size_t count, std::size_t element_bytes) const;
   static void CheckFits(const Buffer& buffer, std::size_t count, std::size_t element_bytes);

@@ -120,10 +120,13 @@ class KILN_EXPORT KernelInvoke {
 
  private:
   friend class Handle;
+  friend class Launcher;
 
   KernelInvoke(std::shared_ptr<const detail::Function> function, const detail::LaunchShape& shape,
                std::shared_ptr<const detail::Queue> queue);
   const detail::Function& Bound() const;
+  void LaunchOn(void* stream, const void* const* values, const std::size_t* sizes,
+                std::size_t count) const;
 
   std::shared_ptr<const detail::Function> function_;
   std::shared_ptr<const detail::Queue> queue_;

@@ -1,1 +1,1 @@
-kiln_add_layer(capi USES support plan compiler)
+kiln_add_layer(capi USES support plan compiler ops)

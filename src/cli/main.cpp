@@ -181,7 +181,7 @@ class CommandLine {
   void AddLower() {
     // Miir's options start with dashes, so the parser takes them for a flag that it does not know.
     CLI::App& command = Add(
-        app_, "lower", "Generate one kernel for \"MIIR OPTIONS\" or a problem's \"LINE\"", [this] {
+        app_, "lower", R"(Generate one kernel for "MIIR OPTIONS" or a problem's "LINE")", [this] {
           std::vector<std::string> words = app_.remaining(true);
           std::erase(words, "--");
           if (!input_.empty()) words.insert(words.begin(), input_);
@@ -218,6 +218,8 @@ class CommandLine {
     command.add_option("--sources", pack_.source_folders, "A folder of added or embedded sources")
         ->check(CLI::ExistingDirectory);
     command.add_flag("--from-cache", pack_.from_cache, "Pack what the cache folder holds");
+    command.add_flag("--any-size", pack_.is_for_any_size,
+                     "Add each problem's kernels for every batch and image size");
     command
         .add_option("--num-cu", pack_.compute_units, "Compute units, as the runtime counts them")
         ->check(CLI::Range(1, 1 << 20));

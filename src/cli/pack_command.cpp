@@ -4,9 +4,9 @@
 #include "compiler/compiler.hpp"
 #include "compiler/planned_program.hpp"
 #include "compiler/workers/compile_service.hpp"
-#include "ops/tuned.hpp"
+#include "ops/generated/tuned.hpp"
 #include "pack_list.hpp"
-#include "plan/plan.hpp"
+#include "plan/any_size.hpp"
 #include "problem/lines.hpp"
 #include "progress_bar.hpp"
 #include "store/pack.hpp"
@@ -153,8 +153,13 @@ class Packer {
            "{}: a problem's kernels depend on the device's size; give --num-cu", listed.place);
     }
     std::vector<ProgramInput> inputs;
-    for (const Plan& plan : PlansOf(std::get<Problem>(listed.what), target)) {
+    const auto& problem = std::get<Problem>(listed.what);
+    for (const Plan& plan : PlansOf(problem, target)) {
       for (const PlannedKernel& kernel : plan.kernels) inputs.push_back(PlannedInput(kernel.spec));
+    }
+    if (options_.is_for_any_size) {
+      for (const KernelSpec& spec : KernelsForAnySize(problem, {target, *options_.compute_units}))
+        inputs.push_back(PlannedInput(spec));
     }
     return inputs;
   }

@@ -4,7 +4,8 @@
 // docs/cache.md has the format.
 
 #include "compiler/program_input.hpp"
-#include "problem/problem.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <filesystem>
 #include <string>

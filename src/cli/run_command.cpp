@@ -1,6 +1,6 @@
 #include "run_command.hpp"
 
-#include "ops/tuned.hpp"
+#include "ops/generated/tuned.hpp"
 #include "ops/verifier.hpp"
 #include "plan/plan.hpp"
 #include "problem/lines.hpp"

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ops/executable.hpp"
+#include "ops/generated/executable.hpp"
 #include "ops/verify/guarded_tensor.hpp"
 #include "ops/verify/inputs.hpp"
-#include "problem/problem.hpp"
 
 #include <kiln/handle.hpp>
+#include <kiln/problem.hpp>
 
 #include <cstddef>
 #include <cstdint>

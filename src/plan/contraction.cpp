@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace kiln {
 
 const Dim* Contraction::Innermost(Role role) const {
-  const auto found =
-      std::find_if(dims.rbegin(), dims.rend(), [&](const Dim& dim) { return dim.role == role; });
+  const auto found = std::ranges::find(dims.rbegin(), dims.rend(), role, &Dim::role);
   return found == dims.rend() ? nullptr : &*found;
 }
 
@@ -37,12 +37,12 @@ int Contraction::VectorWidth(Form form, Role role, int most) const {
   };
   Scalar run = 1;
   bool is_in_run = true;
-  for (auto dim = dims.rbegin(); dim != dims.rend(); ++dim) {
-    if (dim->role == role) is_in_run = is_in_run && continues_run(*dim, run.number);
-    if (dim->role == role && is_in_run) {
-      run = run * dim->extent.value;
-    } else if (dim->extent.value.number > 1) {
-      must_divide(dim->steps[form]);
+  for (const Dim& dim : std::views::reverse(dims)) {
+    if (dim.role == role) is_in_run = is_in_run && continues_run(dim, run.number);
+    if (dim.role == role && is_in_run) {
+      run = run * dim.extent.value;
+    } else if (dim.extent.value.number > 1) {
+      must_divide(dim.steps[form]);
     }
   }
   must_divide(run);

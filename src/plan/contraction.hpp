@@ -3,7 +3,8 @@
 // Every problem as one thing: a batched GEMM whose operands are read through affine index maps.
 
 #include "plan/scalar.hpp"
-#include "problem/problem.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <array>
 #include <vector>

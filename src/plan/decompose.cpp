@@ -53,8 +53,8 @@ void DropIdleGuards(Contraction& contraction) {
     }
     Scalar& limit = contraction.guard_limits[guard];
     const bool is_fixed = !lowest.varies && !highest.varies && !limit.varies;
-    if (!limit.Is(0) && !(is_fixed && lowest.number >= 0 && highest.number < limit.number))
-      continue;
+    const bool stays_inside = is_fixed && lowest.number >= 0 && highest.number < limit.number;
+    if (!limit.Is(0) && !stays_inside) continue;
     limit = contraction.bases[form] = 0;
     for (Dim& dim : contraction.dims) dim.steps[form] = 0;
   }

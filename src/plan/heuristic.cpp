@@ -101,19 +101,21 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
                               : TuningForTile(tuning.m, tuning.n / 2);
 }
 
+bool Planner::SumsPixels() const {
+  const auto* convolution = std::get_if<Convolution>(&problem_.operation);
+  return convolution != nullptr && convolution->direction == Direction::BackwardWeights;
+}
+
 // A layer has few outcomes whatever its batch and image size: three tiles, and one of them split.
 Tuning Planner::DefaultTuning() const {
   const Contraction& part = MainPart();
   const std::int64_t units = options_.compute_units;
-  const auto* convolution = std::get_if<Convolution>(&problem_.operation);
-  const bool sums_pixels =
-      convolution != nullptr && convolution->direction == Direction::BackwardWeights;
 
   // With few rounds of groups, the last round's idle units cost more than a smaller tile does. A
   // sum over pixels is long enough to be split instead.
   Tuning tuning = TuningForTile(kLargeTile, kLargeTile);
   if (GroupCount(part, tuning) >= kLeastRounds * units) return tuning;
-  if (!sums_pixels || !options_.allows_split) {
+  if (!SumsPixels() || !options_.allows_split) {
     // Where n varies, so does the width of the stores, and a third tile would mean two more
     // kernels.
     if (!part.sizes[N].varies) tuning = TuningForTile(kLargeTile, kSmallTile);
@@ -128,6 +130,20 @@ Tuning Planner::DefaultTuning() const {
   tuning.split =
       static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
   return tuning;
+}
+
+std::vector<Tuning> Planner::DefaultTunings() const {
+  const auto& sizes = MainPart().sizes;
+  std::vector<Tuning> tunings{TuningForTile(kLargeTile, kLargeTile)};
+  if (!SumsPixels()) {
+    if (!sizes[N].varies) tunings.push_back(TuningForTile(kLargeTile, kSmallTile));
+    tunings.push_back(TuningForTile(kSmallTile, kSmallTile));
+  }
+  Tuning split = tunings.back();
+  split.split = 2;
+  if (sizes[K].varies || CeilDiv(sizes[K].number, split.k) >= split.split * kLeastStepsInSlice)
+    tunings.push_back(split);
+  return tunings;
 }
 
 std::vector<Tuning> Planner::Space() const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "problem/problem.hpp"
-
+#include <kiln/problem.hpp>
 #include <kiln/target.hpp>
 
 #include <algorithm>

@@ -63,6 +63,9 @@ class Planner {
   Planner(Problem problem, PlanOptions options);
 
   Tuning DefaultTuning() const;
+  /// What the default may be at other batch and image sizes, the largest tile first. All splits
+  /// share their kernels, so one stands for them.
+  std::vector<Tuning> DefaultTunings() const;
   /// Every valid tuning that is worth trying: the default, then the rest from the most promising.
   std::vector<Tuning> Space() const;
   /// Why the tuning cannot be used here; nothing if it can.
@@ -84,6 +87,7 @@ class Planner {
   double EstimateCycles(const Tuning& tuning) const;
   Tuning TuningForTile(int most_m, int most_n) const;
   Tuning AnyValidTuning() const;
+  bool SumsPixels() const;
   /// In one slice of k.
   static std::int64_t GroupCount(const Contraction& part, const Tuning& tuning);
   std::int64_t WorkspaceElements(const Tuning& tuning) const;

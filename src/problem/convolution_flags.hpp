@@ -3,7 +3,8 @@
 // The flags that Miir's option strings and MIOpenDriver's lines have in common.
 
 #include "problem/flags.hpp"
-#include "problem/problem.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <string>
 

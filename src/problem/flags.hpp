@@ -1,9 +1,9 @@
 #pragma once
 
 #include "problem/limits.hpp"
-#include "problem/problem.hpp"
 
 #include <kiln/error.hpp>
+#include <kiln/problem.hpp>
 
 #include <functional>
 #include <map>

@@ -3,7 +3,8 @@
 // Layouts such as NHWC, NGCHW and GNC01: a convolution's dims from the outermost to the innermost.
 
 #include "problem/flags.hpp"
-#include "problem/problem.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <optional>
 #include <string>

@@ -4,6 +4,11 @@
 
 namespace kiln {
 
+constexpr int kMaxRank = 8;
+
+/// No kernel gains from more, in bytes.
+constexpr int kWidestAlignment = 16;
+
 /// Of a tensor's elements, and of its span.
 constexpr std::int64_t kMaxElements = std::int64_t{1} << 48;
 

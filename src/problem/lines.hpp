@@ -3,9 +3,8 @@
 // Problems as lines of text: MIOpenDriver's convolutions, rocMLIR's GEMMs and bare "m n k".
 // docs/problems.md has the formats.
 
-#include "problem/problem.hpp"
-
 #include <kiln/error.hpp>
+#include <kiln/problem.hpp>
 
 #include <filesystem>
 #include <functional>

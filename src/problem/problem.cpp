@@ -1,42 +1,6 @@
-#include "problem/problem.hpp"
-
-#include "support/fail.hpp"
-
-#include <algorithm>
-#include <functional>
-#include <numeric>
-#include <ranges>
+#include <kiln/problem.hpp>
 
 namespace kiln {
-
-std::string_view ToString(DataType type) {
-  constexpr std::array<std::string_view, 5> kNames = {"f32", "f16", "bf16", "i8", "i32"};
-  return kNames.at(static_cast<std::size_t>(type));
-}
-
-Tensor Tensor::Packed(DataType type, std::vector<std::int64_t> dims,
-                      const std::vector<int>& order) {
-  std::vector<std::int64_t> strides(dims.size());
-  std::int64_t stride = 1;
-  for (const int dim : std::views::reverse(order)) {
-    strides.at(dim) = stride;
-    if (__builtin_mul_overflow(stride, std::max<std::int64_t>(dims[dim], 1), &stride)) {
-      Fail(Status::Unsupported, "a tensor has more than 2^48 elements");
-    }
-  }
-  return {type, std::move(dims), std::move(strides)};
-}
-
-std::int64_t Tensor::ElementCount() const {
-  return std::accumulate(dims.begin(), dims.end(), std::int64_t{1}, std::multiplies());
-}
-
-std::int64_t Tensor::Span() const {
-  if (ElementCount() == 0) return 0;
-  std::int64_t span = 1;
-  for (std::size_t dim = 0; dim < dims.size(); ++dim) span += (dims[dim] - 1) * strides[dim];
-  return span;
-}
 
 std::int64_t ConvolutionAxis::OutputExtent(std::int64_t input, std::int64_t filter) const {
   const std::int64_t room = input + pad_before + pad_after - dilation * (filter - 1) - 1;

@@ -1,73 +1,15 @@
+#include "problem/checks.hpp"
 #include "problem/limits.hpp"
-#include "problem/problem.hpp"
 #include "support/fail.hpp"
 
-#include <fmt/format.h>
+#include <kiln/problem.hpp>
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <utility>
+#include <fmt/format.h>
 
 namespace kiln {
 namespace {
 
 constexpr Status kInvalid = Status::InvalidArgument;
-
-std::string Shape(const std::vector<std::int64_t>& dims) {
-  return fmt::format("{}", fmt::join(dims, "x"));
-}
-
-/// The first `emptiable_dims` dims may be zero.
-void CheckTensor(const Tensor& tensor, std::string_view name, std::size_t rank,
-                 std::size_t emptiable_dims) {
-  if (tensor.dims.size() != rank || tensor.strides.size() != rank) {
-    Fail(kInvalid, "{} has {} dims and {} strides; expected {} of each", name, tensor.dims.size(),
-         tensor.strides.size(), rank);
-  }
-  std::int64_t count = 1;
-  std::int64_t span = 1;
-  for (std::size_t dim = 0; dim < rank; ++dim) {
-    const std::int64_t stride = tensor.strides[dim];
-    if (tensor.dims[dim] < (dim < emptiable_dims ? 0 : 1)) {
-      Fail(kInvalid, "{} is {}, but its dim {} cannot be {}", name, Shape(tensor.dims), dim,
-           tensor.dims[dim]);
-    }
-    if (stride < 0) Fail(Status::Unsupported, "{} has the negative stride {}", name, stride);
-    const std::int64_t extent = std::max<std::int64_t>(tensor.dims[dim], 1);
-    if (extent > kMaxElements / count) {
-      Fail(Status::Unsupported, "{} is {}, which is more than 2^48 elements", name,
-           Shape(tensor.dims));
-    }
-    if (stride > kMaxElements || (extent > 1 && stride > (kMaxElements - span) / (extent - 1))) {
-      Fail(Status::Unsupported, "the strides of {} span more than 2^48 elements", name);
-    }
-    count *= extent;
-    span += (extent - 1) * stride;
-  }
-  if (tensor.alignment_bytes < BytesOf(tensor.type) ||
-      !std::has_single_bit(static_cast<unsigned>(tensor.alignment_bytes))) {
-    Fail(kInvalid, "the alignment of {} is {} bytes; expected a power of two, {} or more", name,
-         tensor.alignment_bytes, BytesOf(tensor.type));
-  }
-}
-
-void CheckNoOverlap(const Tensor& result) {
-  if (result.ElementCount() == 0) return;
-  std::vector<std::pair<std::int64_t, std::int64_t>> steps;
-  for (std::size_t dim = 0; dim < result.dims.size(); ++dim) {
-    if (result.dims[dim] > 1) steps.emplace_back(result.strides[dim], result.dims[dim]);
-  }
-  std::ranges::sort(steps);
-  std::int64_t span = 1;
-  for (const auto& [stride, extent] : steps) {
-    if (stride < span) {
-      Fail(Status::Unsupported, "the result is {} with strides {}, so its dims overlap in memory",
-           Shape(result.dims), fmt::join(result.strides, ","));
-    }
-    span += (extent - 1) * stride;
-  }
-}
 
 void CheckWindow(std::string_view what, std::string_view axis, std::int64_t value,
                  std::int64_t least) {
@@ -104,6 +46,8 @@ void CheckAxis(const Convolution& convolution, std::size_t index) {
 
 void CheckShapes(const Convolution& convolution) {
   const auto& [direction, w, x, y, axes, groups] = convolution;
+  if (direction < Direction::Forward || direction > Direction::BackwardWeights)
+    Fail(kInvalid, "there is no direction {}", static_cast<int>(direction));
   if (axes.empty() || axes.size() > 3) {
     Fail(Status::Unsupported, "a convolution has 1 to 3 spatial dims, not {}", axes.size());
   }
@@ -120,19 +64,19 @@ void CheckShapes(const Convolution& convolution) {
   }
   if (w.dims[0] != y.dims[1] || w.dims[1] != x.dims[1] / groups) {
     Fail(kInvalid, "the filter is {}, but the channels and groups need it to start with {}x{}",
-         Shape(w.dims), y.dims[1], x.dims[1] / groups);
+         DimsText(w.dims), y.dims[1], x.dims[1] / groups);
   }
 }
 
 void CheckShapes(const Gemm& gemm) {
   const auto& [a, b, c] = gemm;
-  CheckTensor(a, "A", 3, 2);
-  CheckTensor(b, "B", 3, 1);
-  CheckTensor(c, "C", 3, 2);
+  CheckTensor(a, "A", 3, 3);
+  CheckTensor(b, "B", 3, 3);
+  CheckTensor(c, "C", 3, 3);
   if (a.dims[0] != b.dims[0] || a.dims[2] != b.dims[1] ||
       c.dims != std::vector{a.dims[0], a.dims[1], b.dims[2]}) {
-    Fail(kInvalid, "A is {} and B is {}, so their product cannot be C, which is {}", Shape(a.dims),
-         Shape(b.dims), Shape(c.dims));
+    Fail(kInvalid, "A is {} and B is {}, so their product cannot be C, which is {}",
+         DimsText(a.dims), DimsText(b.dims), DimsText(c.dims));
   }
 }
 
@@ -157,12 +101,7 @@ void CheckTypes(const Problem& problem) {
 void CheckEpilogue(const Problem& problem) {
   const Activation& activation = problem.epilogue.activation;
   const bool has_activation = activation.mode != ActivationMode::Identity;
-  if (activation.mode < ActivationMode::Identity || activation.mode > ActivationMode::Clamp) {
-    Fail(kInvalid, "there is no activation mode {}", static_cast<int>(activation.mode));
-  }
-  if (std::isnan(activation.alpha) || std::isnan(activation.beta) || std::isnan(activation.gamma)) {
-    Fail(kInvalid, "the activation's alpha, beta or gamma is not a number");
-  }
+  CheckActivation(activation);
   if (problem.ResultIndex() == 0 && problem.epilogue != Epilogue{}) {
     Fail(Status::Unsupported, "backward weights takes no bias, residual or activation");
   }
@@ -176,7 +115,7 @@ void CheckEpilogue(const Problem& problem) {
 
 void Problem::Validate() const {
   std::visit([](const auto& shapes) { CheckShapes(shapes); }, operation);
-  CheckNoOverlap(Result());
+  CheckNoOverlap(Result(), "the result");
   CheckTypes(*this);
   CheckEpilogue(*this);
 }

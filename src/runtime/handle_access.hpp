@@ -14,6 +14,27 @@ class HandleAccess {
   ProgramCache& programs() const { return state_.programs; }
   TaskPool& background() const { return state_.Background(); }
   const auto& tuning_policy() const { return state_.tuning_policy; }
+  std::shared_ptr<const detail::Queue> queue() const { return state_.kernels.queue(); }
+
+  /// The Handle's one T, made at the first call from a Handle that stays valid as long as it does.
+  template <typename T>
+  T& specializer() const {
+    struct Attached {
+      explicit Attached(Handle::State& state) : alias(state), value(std::in_place, alias) {}
+      Attached(const Attached&) = delete;
+      Attached& operator=(const Attached&) = delete;
+      ~Attached() {
+        value.reset();
+        alias.state_ = nullptr;
+      }
+
+      Handle alias;
+      std::optional<T> value;
+    };
+    const std::scoped_lock lock(state_.mutex);
+    if (!state_.specializer) state_.specializer = std::make_shared<Attached>(state_);
+    return *static_cast<Attached*>(state_.specializer.get())->value;
+  }
 
   bool IsCapturing() const { return state_.device.IsCapturing(state_.kernels.queue()->stream); }
   float TimeMilliseconds(const std::function<void()>& enqueue) const {

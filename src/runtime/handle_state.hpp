@@ -36,7 +36,9 @@ struct Handle::State {
 
   std::mutex mutex;
   Allocator allocator;
-  std::optional<TaskPool> background;  // Last, so that its tasks end before the rest goes.
+  // These come last, so that their threads end before the rest goes.
+  std::optional<TaskPool> background;
+  std::shared_ptr<void> specializer;
 };
 
 }  // namespace kiln

@@ -48,6 +48,11 @@ const detail::Function& KernelInvoke::Bound() const {
 
 void KernelInvoke::Launch(const void* const* values, const std::size_t* sizes,
                           std::size_t count) const {
+  LaunchOn(stream_, values, sizes, count);
+}
+
+void KernelInvoke::LaunchOn(void* stream, const void* const* values, const std::size_t* sizes,
+                            std::size_t count) const {
   const detail::Function& function = Bound();
   if (!std::ranges::equal(std::span(sizes, count), function.argument_sizes)) [[unlikely]] {
     RefuseArguments(function, {sizes, count});
@@ -56,17 +61,17 @@ void KernelInvoke::Launch(const void* const* values, const std::size_t* sizes,
   detail::Profile& profile = *queue_->profile;
   const auto enqueue = [&] {
     if (shape_.is_empty) return;
-    device.Launch(function.entry.handle, shape_, values, stream_);
-    if (!function.program.IsKept()) function.program.NoteLaunch(stream_);
+    device.Launch(function.entry.handle, shape_, values, stream);
+    if (!function.program.IsKept()) function.program.NoteLaunch(stream);
   };
   try {
     if (!profile.is_enabled.load(std::memory_order_relaxed)) [[likely]] {
       enqueue();
-    } else if (shape_.is_empty || device.IsCapturing(stream_)) {
+    } else if (shape_.is_empty || device.IsCapturing(stream)) {
       enqueue();
       profile.milliseconds = 0;
     } else {
-      profile.milliseconds = device.TimeMilliseconds(stream_, std::cref(enqueue));
+      profile.milliseconds = device.TimeMilliseconds(stream, std::cref(enqueue));
     }
   } catch (const Error& error) {
     Fail(error.status(), "{}: {}", function.name, error.what());

@@ -86,7 +86,7 @@ void LoadedProgram::NoteLaunch(void* stream) {
   if (stream == nullptr) return;  // It cannot be captured.
   const bool is_captured = device_.IsCapturing(stream);
   const bool has_become_hot = launches_.load(std::memory_order_relaxed) < kLaunchesWhenHot &&
-                              ++launches_ == kLaunchesWhenHot;
+                              launches_.fetch_add(1) + 1 == kLaunchesWhenHot;
   if (!is_captured && !has_become_hot) return;
 
   auto& process = PerProcess<ProgramsOfProcess>();

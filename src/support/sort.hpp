@@ -9,9 +9,9 @@ namespace kiln {
 
 /// A stable sort that works out each key once. GCC 12's own makes Clang warn of a deprecation.
 template <std::ranges::range Range, typename KeyOf>
-void StableSortBy(Range&& range, KeyOf key_of) {
+void StableSortBy(Range&& range, const KeyOf& key_of) {
   using Item = std::ranges::range_value_t<Range>;
-  std::multimap<std::decay_t<std::invoke_result_t<KeyOf, Item&>>, Item> by_key;
+  std::multimap<std::decay_t<std::invoke_result_t<const KeyOf&, Item&>>, Item> by_key;
   for (Item& item : range) {
     auto key = std::invoke(key_of, item);
     by_key.emplace(std::move(key), std::move(item));

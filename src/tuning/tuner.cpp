@@ -65,15 +65,15 @@ class Tuner {
     return options_.stop.stop_requested() ? BestKnown() : SearchAndStore();
   }
 
+  TuningResult BestKnown() const {
+    const auto known = AdoptNearest(records_.Find(key_));
+    return known ? *known : Default();
+  }
+
  private:
   TuningResult Default() const {
     const Candidate candidate = subject_.AdoptDefault();
     return {TuningMatch::Default, candidate.parameters, candidate.workspace_bytes};
-  }
-
-  TuningResult BestKnown() const {
-    const auto known = AdoptNearest(records_.Find(key_));
-    return known ? *known : Default();
   }
 
   std::optional<TuningResult> AdoptRival() const {
@@ -172,6 +172,11 @@ RecordKey KeyOn(const Handle& handle, std::string kernel, std::string problem) {
 TuningResult Tune(const Handle& handle, const RecordKey& key, Subject& subject,
                   const TuningOptions& options) {
   return Tuner(handle, key, subject, options).Run();
+}
+
+TuningResult Recall(const Handle& handle, const RecordKey& key, Subject& subject,
+                    const TuningOptions& options) {
+  return Tuner(handle, key, subject, options).BestKnown();
 }
 
 }  // namespace kiln

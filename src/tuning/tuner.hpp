@@ -15,4 +15,8 @@ RecordKey KeyOn(const Handle& handle, std::string kernel, std::string problem);
 TuningResult Tune(const Handle& handle, const RecordKey& key, Subject& subject,
                   const TuningOptions& options);
 
+/// As Tune, but it only reads the records, whatever the policy.
+TuningResult Recall(const Handle& handle, const RecordKey& key, Subject& subject,
+                    const TuningOptions& options);
+
 }  // namespace kiln

@@ -1,6 +1,8 @@
 #include "command_test.hpp"
 #include "store/store.hpp"
 
+#include <kiln/tuning.hpp>
+
 namespace kiln::test {
 namespace {
 
@@ -53,6 +55,16 @@ TEST_F(Packs, MatchOnSourceHeadersAndOptionsWithNoCompiler) {
   EXPECT_FAILS(Find(file, "-DA=2", host), Status::Unavailable, "/no/compiler");
   sandbox.Write("src/name.h", "#define NAME other\n");
   EXPECT_FAILS(Find(file, "'-DA=1 + 1'", host), Status::Unavailable, "/no/compiler");
+}
+
+TEST_F(Packs, ForAnySizeServeOtherSizes) {
+  if (!KILN_HAS_LOWERING) GTEST_SKIP() << "this build generates no kernels";
+  const std::string line = "-t f32 -g 1 -n 512 -k 64 -m ";
+  Kiln({"pack", "--file", List(line + "8"), "--target", "host", "--num-cu", "4", "--any-size", "-o",
+        output});
+  const Handle handle(reader);
+  for (const char* rows : {"1", "300", "100000"}) TuneProblem(handle, line + rows);
+  EXPECT_EQ(handle.GetStatistics().compiles, 0);
 }
 
 TEST_F(Packs, HoldSeveralTargetsAndTheirParameters) {

@@ -11,15 +11,17 @@ namespace kiln::test {
 namespace {
 
 // From rocMLIR's own tests.
-const std::string kForward =
+constexpr const char* kForward =
     "--operation conv2d --arch amdgcn-amd-amdhsa:gfx906 --num_cu 64 --in_type fp32 --fil_type fp32 "
     "--out_type fp32 --fil_layout GNCHW --in_layout NGCHW --out_layout NGCHW --batchsize 64 "
     "--in_channels 1024 --out_channels 1024 --in_h 14 --in_w 14 --out_h 14 --out_w 14 --fil_h 1 "
     "--fil_w 1 --dilation_h 1 --dilation_w 1 --conv_stride_h 1 --conv_stride_w 1 --padding_h 0 "
     "--padding_w 0 --kernel_name conv2d_nchw_kcyx_nkhw --groupsize 1 ";
-const std::string kStrided = " --conv_stride_h 2 --conv_stride_w 2 --out_h 7 --out_w 7 ";
-const std::string kThreeByThree = " --fil_h 3 --fil_w 3 --padding_h 1 --padding_w 1 ";
-const std::string kAccelerated = " --x2 1 --arch gfx908:sramecc+:xnack- --num_cu 120 ";
+constexpr const char* kStrided = " --conv_stride_h 2 --conv_stride_w 2 --out_h 7 --out_w 7 ";
+constexpr const char* kThreeByThree = " --fil_h 3 --fil_w 3 --padding_h 1 --padding_w 1 ";
+constexpr const char* kAccelerated = " --x2 1 --arch gfx908:sramecc+:xnack- --num_cu 120 ";
+
+std::string Forward() { return kForward; }
 
 class Miir : public testing::Test {
  protected:
@@ -29,7 +31,7 @@ class Miir : public testing::Test {
 
 TEST_F(Miir, QuestionsNeedNoWorker) {
   const ScopedEnvironment no_workers("KILN_WORKER_DIR", sandbox / "absent");
-  const std::string config = kForward + "--perf_config 64,32,32,4,2,2";
+  const std::string config = Forward() + "--perf_config 64,32,32,4,2,2";
   EXPECT_TRUE(MiirIsConfigApplicable(config));
   std::size_t local = 0;
   std::size_t global = 0;
@@ -39,7 +41,7 @@ TEST_F(Miir, QuestionsNeedNoWorker) {
   EXPECT_EQ(MiirGetKernelCount(config), 1);
   EXPECT_EQ(MiirGetWorkspaceSize(config), 0);
 
-  const std::string backward = kForward + kStrided + "--operation conv2d_bwd_data";
+  const std::string backward = Forward() + kStrided + "--operation conv2d_bwd_data";
   EXPECT_EQ(MiirGetKernelCount(backward), 2);
   EXPECT_EQ(MiirGetKernelCount(backward + kThreeByThree), 4);
   EXPECT_EQ(MiirGetKernelCount(backward + kThreeByThree + "--kernel_id 3"), 1);
@@ -51,7 +53,7 @@ TEST_F(Miir, QuestionsNeedNoWorker) {
 
 TEST_F(Miir, PerfConfigIsHonouredOrNotApplicable) {
   const auto tuning = [](const std::string& config) {
-    return MiirPlan::Make(MiirOptions::Parse(kForward + kAccelerated + config))
+    return MiirPlan::Make(MiirOptions::Parse(Forward() + kAccelerated + config))
         .plan.tuning.ToString();
   };
   EXPECT_EQ(tuning("--perf_config 128,64,4,64,32,4,1,1"),
@@ -66,17 +68,17 @@ TEST_F(Miir, PerfConfigIsHonouredOrNotApplicable) {
 
   for (const char* config : {"96,64,4,32,32,4,1,1", "128,64,4,0,32,4,1,1",
                              "256,256,16,128,128,8,1,1", "v9:1", "1,2,3", "lots"}) {
-    EXPECT_FALSE(MiirIsConfigApplicable(kForward + kAccelerated + "--perf_config " + config))
+    EXPECT_FALSE(MiirIsConfigApplicable(Forward() + kAccelerated + "--perf_config " + config))
         << config;
   }
-  EXPECT_FALSE(MiirIsConfigApplicable(kForward + "--x2 1"));
+  EXPECT_FALSE(MiirIsConfigApplicable(Forward() + "--x2 1"));
   EXPECT_FAILS(
-      MiirGetWorkspaceSize(kForward + kAccelerated + "--perf_config v2:128,64,4,64,32,4,64,1,1"),
+      MiirGetWorkspaceSize(Forward() + kAccelerated + "--perf_config v2:128,64,4,64,32,4,64,1,1"),
       Status::Unsupported, "too large for Miir's int");
 }
 
 TEST_F(Miir, CInterfaceGivesACodeObjectWithBarePointers) {
-  MiirHandle handle = miirCreateHandle((kForward + kAccelerated).c_str());
+  MiirHandle handle = miirCreateHandle((Forward() + kAccelerated).c_str());
   ASSERT_NE(handle, nullptr);
   std::size_t size = 0;
   std::size_t global = 0;
@@ -99,8 +101,8 @@ TEST_F(Miir, CInterfaceGivesACodeObjectWithBarePointers) {
 TEST_F(Miir, CInterfaceHasAStatusForEveryFault) {
   std::size_t size = 0;
   EXPECT_EQ(miirCreateHandle(nullptr), nullptr);
-  EXPECT_EQ(miirCreateHandle((kForward + "--out_h 15").c_str()), nullptr);
-  EXPECT_EQ(miirCreateHandle((kForward + "--arch gfxfoo").c_str()), nullptr);
+  EXPECT_EQ(miirCreateHandle((Forward() + "--out_h 15").c_str()), nullptr);
+  EXPECT_EQ(miirCreateHandle((Forward() + "--arch gfxfoo").c_str()), nullptr);
   EXPECT_EQ(miirGetKernelCount(nullptr), -1);
   EXPECT_EQ(miirGetWorkspaceSize(nullptr), 0);
   EXPECT_THAT((std::array{miirLowerTuningParams(nullptr), miirLowerBin(nullptr),
@@ -108,7 +110,7 @@ TEST_F(Miir, CInterfaceHasAStatusForEveryFault) {
                           miirGetExecutionDims(nullptr, &size, &size), miirDestroyHandle(nullptr)}),
               Each(MIIR_INVALID_PARAM));
 
-  MiirHandle handle = miirCreateHandle((kForward + "--perf_config 64,48,32,4,2,2").c_str());
+  MiirHandle handle = miirCreateHandle((Forward() + "--perf_config 64,48,32,4,2,2").c_str());
   EXPECT_EQ(miirLowerTuningParams(handle), MIIR_BUILD_FAILURE);
   EXPECT_EQ(miirLowerBin(handle), MIIR_BUILD_FAILURE);
   EXPECT_EQ(miirGetExecutionDims(handle, &size, &size), MIIR_INVALID_MODULE);
@@ -147,7 +149,7 @@ TEST_P(MiirPrograms, CallerThatLoopsOverKernelIdsGetsTheResult) {
     }
     EXPECT_EQ(verifier.Check().fault, "") << operation;
   }
-  EXPECT_FAILS(handle().LoadProgram("other.mlir", kForward + "--arch gfx803"), Status::Unsupported,
+  EXPECT_FAILS(handle().LoadProgram("other.mlir", Forward() + "--arch gfx803"), Status::Unsupported,
                "--arch gfx803");
 }
 

@@ -1,7 +1,5 @@
 #include "onednn_reference.hpp"
 
-#include <oneapi/dnnl/dnnl.hpp>
-
 #include <numeric>
 
 namespace kiln::test {
@@ -42,7 +40,7 @@ class OneDnn {
       Add(Gather(RowMajor(dims), inputs_.bias));
     }
     if (problem.epilogue.has_residual) Add(Gather(result, inputs_.residual));
-    Apply(problem.epilogue.activation);
+    for (const Stage& stage : StagesOf(problem.epilogue.activation)) Map(stage);
     stream_.wait();
     const auto* values = static_cast<const float*>(result_.get_data_handle());
     return {values, values + result.ElementCount()};
@@ -110,43 +108,11 @@ class OneDnn {
                  {{DNNL_ARG_SRC_0, result_}, {DNNL_ARG_SRC_1, addend}, {DNNL_ARG_DST, result_}});
   }
 
-  void Map(algorithm function, float alpha = 0, float beta = 0) {
-    const dnnl::eltwise_forward::desc map(dnnl::prop_kind::forward_inference, function,
-                                          result_.get_desc(), alpha, beta);
+  void Map(const Stage& stage) {
+    const dnnl::eltwise_forward::desc map(dnnl::prop_kind::forward_inference, stage.function,
+                                          result_.get_desc(), stage.alpha, stage.beta);
     dnnl::eltwise_forward({map, engine_})
         .execute(stream_, {{DNNL_ARG_SRC, result_}, {DNNL_ARG_DST, result_}});
-  }
-
-  void Apply(const Activation& activation) {
-    const auto& [mode, alpha, beta, gamma] = activation;
-    switch (mode) {
-      case ActivationMode::Identity:
-        return;
-      case ActivationMode::Logistic:
-        return Map(algorithm::eltwise_logistic);
-      case ActivationMode::Tanh:
-        Map(algorithm::eltwise_linear, alpha);
-        Map(algorithm::eltwise_tanh);
-        return Map(algorithm::eltwise_linear, beta);
-      case ActivationMode::Relu:
-        return Map(algorithm::eltwise_relu);
-      case ActivationMode::SoftRelu:
-        return Map(algorithm::eltwise_soft_relu);
-      case ActivationMode::Abs:
-        return Map(algorithm::eltwise_abs);
-      case ActivationMode::Power:
-        Map(algorithm::eltwise_linear, beta, alpha);
-        Map(algorithm::eltwise_relu);
-        return Map(algorithm::eltwise_pow, 1, gamma);
-      case ActivationMode::ClippedRelu:
-        return Map(algorithm::eltwise_clip, 0, alpha);
-      case ActivationMode::LeakyRelu:
-        return Map(algorithm::eltwise_relu, alpha);
-      case ActivationMode::Elu:
-        return Map(algorithm::eltwise_elu, alpha);
-      case ActivationMode::Clamp:
-        return Map(algorithm::eltwise_clip, alpha, beta);
-    }
   }
 
   const Inputs& inputs_;
@@ -157,6 +123,36 @@ class OneDnn {
 };
 
 }  // namespace
+
+std::vector<Stage> StagesOf(const Activation& activation) {
+  using enum algorithm;
+  const auto& [mode, alpha, beta, gamma] = activation;
+  switch (mode) {
+    case ActivationMode::Identity:
+      break;
+    case ActivationMode::Logistic:
+      return {{eltwise_logistic}};
+    case ActivationMode::Tanh:
+      return {{eltwise_linear, alpha}, {eltwise_tanh}, {eltwise_linear, beta}};
+    case ActivationMode::Relu:
+      return {{eltwise_relu}};
+    case ActivationMode::SoftRelu:
+      return {{eltwise_soft_relu}};
+    case ActivationMode::Abs:
+      return {{eltwise_abs}};
+    case ActivationMode::Power:
+      return {{eltwise_linear, beta, alpha}, {eltwise_relu}, {eltwise_pow, 1, gamma}};
+    case ActivationMode::ClippedRelu:
+      return {{eltwise_clip, 0, alpha}};
+    case ActivationMode::LeakyRelu:
+      return {{eltwise_relu, alpha}};
+    case ActivationMode::Elu:
+      return {{eltwise_elu, alpha}};
+    case ActivationMode::Clamp:
+      return {{eltwise_clip, alpha, beta}};
+  }
+  return {};
+}
 
 OtherReference OneDnnReference(const Inputs& inputs) {
   return [values = OneDnn(inputs).Compute(), layout = RowMajor(inputs.problem.Result().dims)](

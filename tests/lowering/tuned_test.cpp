@@ -1,4 +1,4 @@
-#include "ops/tuned.hpp"
+#include "ops/generated/tuned.hpp"
 
 #include "conformance/device_test.hpp"
 #include "random_plan.hpp"

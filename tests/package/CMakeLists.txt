@@ -1,13 +1,22 @@
-# A sanitised library links only into a sanitised program, so this is for plain builds.
-if(NOT KILN_SANITIZE)
-  add_test(NAME Package.InstalledTreeWorksAfterAMove
-           COMMAND ${CMAKE_COMMAND} -DKILN_BUILD=${PROJECT_BINARY_DIR}
-                   -DWORK=${CMAKE_CURRENT_BINARY_DIR}/work -DCXX=${CMAKE_CXX_COMPILER}
-                   -DGENERATOR=${CMAKE_GENERATOR} -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
-  set_tests_properties(Package.InstalledTreeWorksAfterAMove PROPERTIES LABELS package)
+# A sanitised library links only into a sanitised program, so these are for plain builds.
+if(KILN_HAS_LOWERING AND NOT KILN_SANITIZE)
+  set(ways installed fetched)
+  find_program(KILN_DPKG dpkg)
+  if(KILN_DPKG)
+    list(APPEND ways debian)
+  endif()
 endif()
+foreach(way IN LISTS ways)
+  add_test(NAME Package.${way}
+           COMMAND ${CMAKE_COMMAND} -DKILN_BUILD=${PROJECT_BINARY_DIR}
+                   -DKILN_SOURCE=${PROJECT_SOURCE_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${way}
+                   -DCC=${CMAKE_C_COMPILER} -DCXX=${CMAKE_CXX_COMPILER}
+                   -DGENERATOR=${CMAKE_GENERATOR} -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/${way}.cmake)
+  set_tests_properties(Package.${way} PROPERTIES LABELS package COST 1000)
+endforeach()
 
 # Puts the consumer before the compiler's warnings and the linter.
-add_library(package_consumer OBJECT consumer/main.cpp)
+add_library(package_consumer OBJECT consumer/main.cpp consumer/main.c)
 target_link_libraries(package_consumer PRIVATE kiln)
+set_target_properties(package_consumer PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

@@ -1,8 +1,8 @@
-#include "problem/problem.hpp"
-
 #include "common/helpers.hpp"
 #include "problem/lines.hpp"
 #include "problem/miir_options.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <limits>
 

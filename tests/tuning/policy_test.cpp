@@ -40,7 +40,8 @@ TEST_F(Policy, ComesFromTheEnvironmentInAnyCaseOrAsANumber) {
   }
   const ScopedEnvironment variable("KILN_TUNING_POLICY", "6");
   EXPECT_FAILS(Handle(settings), Status::InvalidArgument, "KILN_TUNING_POLICY", "SEARCH_DB_UPDATE");
-  EXPECT_FAILS(handle.SetTuningPolicy({}), Status::InvalidArgument, "0 is not a tuning policy");
+  EXPECT_FAILS(handle.SetTuningPolicy(static_cast<TuningPolicy>(0)), Status::InvalidArgument,
+               "0 is not a tuning policy");
 }
 
 TEST_F(Policy, ExplicitNoneOutranksTheEnvironment) {

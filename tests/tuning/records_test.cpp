@@ -48,7 +48,7 @@ TEST_F(Recording, BadLinesAreNamedAndTheRestKept) {
       Join(std::vector<std::string>{"\xEF\xBB\xBF" + RecordOf(key, "newer", 2).ToLine(), "",
                                     good.substr(0, 40),
                                     ReplaceAll(good, ":1,\"device", ":2,\"device"),
-                                    ReplaceAll(good, "\"ms\":1.0", "\"ms\":\"1\""), "[]",
+                                    ReplaceAll(good, R"("ms":1.0)", R"("ms":"1")"), "[]",
                                     std::string(1000, '['), std::string(1 << 20, '1'),
                                     std::string(9, '\0'), good},
            "\r\n"));

@@ -3,7 +3,7 @@
 // A small vocabulary over MLIR's builders, so that a kernel reads as the code that it emits. It
 // uses the arith, math, scf and vector dialects, and the LLVM dialect for pointers.
 
-#include "problem/problem.hpp"
+#include <kiln/problem.hpp>
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 #include <mlir/IR/Builders.h>

@@ -2,7 +2,7 @@
 
 // Tensors' elements on the host: their bits, and their places.
 
-#include "problem/problem.hpp"
+#include <kiln/problem.hpp>
 
 #include <array>
 #include <bit>

@@ -3,9 +3,9 @@
 #include "ops/verify/elements.hpp"
 #include "ops/verify/inputs.hpp"
 #include "ops/verify/sample.hpp"
-#include "problem/problem.hpp"
 
 #include <kiln/handle.hpp>
+#include <kiln/problem.hpp>
 
 #include <cstdint>
 #include <optional>

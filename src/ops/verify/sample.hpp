@@ -1,7 +1,8 @@
 #pragma once
 
 #include "ops/verify/elements.hpp"
-#include "problem/problem.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <cstdint>
 #include <vector>

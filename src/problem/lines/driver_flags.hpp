@@ -2,7 +2,7 @@
 
 // The vocabulary of MIOpenDriver's convolutions.
 
-#include "problem/problem.hpp"
+#include <kiln/problem.hpp>
 
 #include <string>
 #include <string_view>

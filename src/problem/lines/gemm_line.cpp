@@ -35,8 +35,8 @@ Problem ParseGemmLine(std::span<const std::string> words) {
   const DataType result = flags.Type("out_datatype", DefaultResultType(type));
   const std::int64_t batch = flags.Integer("g", {0}, 1);
   const std::int64_t m = flags.Integer("m", {0});
-  const std::int64_t n = flags.Integer("n", {1});
-  const std::int64_t k = flags.Integer("k", {1});
+  const std::int64_t n = flags.Integer("n", {0});
+  const std::int64_t k = flags.Integer("k", {0});
   Problem problem = ReadOptions(
       flags, Gemm{ReadView(flags, "a", Matrices(type, {batch, m, k}, flags.Switch("transA"))),
                   ReadView(flags, "b", Matrices(type, {batch, k, n}, flags.Switch("transB"))),

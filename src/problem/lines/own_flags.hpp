@@ -4,7 +4,8 @@
 // Spell function gives, after a space, the flags that its Read function takes, less the defaults.
 
 #include "problem/flags.hpp"
-#include "problem/problem.hpp"
+
+#include <kiln/problem.hpp>
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
-project(consumer CXX)
-find_package(kiln REQUIRED)
+project(consumer C CXX)
+if(KILN_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(kiln GIT_REPOSITORY ${KILN_GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(kiln)
+else()
+  find_package(kiln REQUIRED)
+endif()
+
+add_executable(c_with_static main.c)
+target_link_libraries(c_with_static PRIVATE kiln::kiln_static)
 
 set(pack ${CMAKE_CURRENT_BINARY_DIR}/kernels.kpack)
 add_custom_command(OUTPUT ${pack} DEPENDS kernels.txt kernels/answer.cpp kernels/base.h

@@ -2,7 +2,7 @@
 
 // Generated kernels, as a subject for the tuner.
 
-#include "ops/executable.hpp"
+#include "ops/generated/executable.hpp"
 #include "plan/plan.hpp"
 
 #include <kiln/tuning.hpp>
@@ -21,6 +21,9 @@ inline constexpr std::string_view kUnsplitParameters = "default,unsplit";
 /// The plan that a record's parameters mean. All but those two are specialised to the shape.
 Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters);
 
+/// The default plan, or if that needs more workspace, the one with no split.
+Plan PlanWithin(const Problem& problem, PlanOptions options, std::size_t workspace_bytes);
+
 struct TunedExecutable {
   Executable executable;
   TuningResult result;
@@ -29,5 +32,9 @@ struct TunedExecutable {
 /// Chooses the kernels as the Handle's policy says. A search makes its own tensors.
 TunedExecutable LoadTuned(const Handle& handle, const Problem& problem,
                           const TuningOptions& options = {});
+
+/// By a record or else by default, with no search. The problem is valid.
+TunedExecutable LoadRecorded(const Handle& handle, const Problem& problem,
+                             std::size_t workspace_bytes);
 
 }  // namespace kiln

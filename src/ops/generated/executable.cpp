@@ -1,6 +1,7 @@
-#include "ops/executable.hpp"
+#include "ops/generated/executable.hpp"
 
 #include "compiler/planned_program.hpp"
+#include "runtime/handle_access.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -19,16 +20,31 @@ PlanOptions PlanOptionsFor(const Handle& handle) {
           static_cast<unsigned>(handle.GetMaxComputeUnits())};
 }
 
-Executable::Executable(const Handle& handle, Plan plan) : plan_(std::move(plan)) {
+std::vector<ProgramSpec> ProgramsOf(const Plan& plan) {
   std::vector<ProgramSpec> specs;
-  for (const PlannedKernel& kernel : plan_.kernels) {
-    if (plan_.pointers.size() + kernel.scalars.size() > kMaxArguments) {
+  specs.reserve(plan.kernels.size());
+  for (const PlannedKernel& kernel : plan.kernels) specs.push_back(PlannedProgram(kernel.spec));
+  return specs;
+}
+
+Executable::Executable(const Handle& handle, Plan plan)
+    : Executable(handle, handle.LoadPrograms(ProgramsOf(plan)), std::move(plan)) {}
+
+std::optional<Executable> Executable::IfLoaded(const Handle& handle, Plan plan) {
+  std::vector<Program> programs;
+  for (const ProgramSpec& spec : ProgramsOf(plan)) {
+    if (!handle.HasProgram(spec.name, spec.params)) return std::nullopt;
+    programs.push_back(handle.LoadProgram(spec));
+  }
+  return Executable(handle, programs, std::move(plan));
+}
+
+Executable::Executable(const Handle& handle, const std::vector<Program>& programs, Plan&& plan)
+    : queue_(HandleAccess(handle).queue()), plan_(std::move(plan)) {
+  for (const PlannedKernel& planned : plan_.kernels) {
+    if (plan_.pointers.size() + planned.scalars.size() > kMaxArguments) {
       Fail(Status::Internal, "a planned kernel has more than {} arguments", kMaxArguments);
     }
-    specs.push_back(PlannedProgram(kernel.spec));
-  }
-  const std::vector<Program> programs = handle.LoadPrograms(specs);
-  for (const PlannedKernel& planned : plan_.kernels) {
     const Kernel kernel(programs[invokers_.size()], planned.spec.name,
                         {static_cast<std::size_t>(planned.spec.threads)}, {planned.WorkItems()});
     invokers_.push_back(handle.Run(kernel).WithDynamicLds(planned.dynamic_lds_bytes));
@@ -36,6 +52,11 @@ Executable::Executable(const Handle& handle, Plan plan) : plan_(std::move(plan))
 }
 
 void Executable::operator()(const Operands& operands) const {
+  Launcher launcher(*queue_, std::nullopt);
+  (*this)(operands, launcher);
+}
+
+void Executable::operator()(const Operands& operands, Launcher& launcher) const {
   if (invokers_.empty()) return;
   const auto& [first, second, third] = operands.tensors;
   const std::array by_slot{first,         second,           third, operands.workspace,
@@ -60,7 +81,7 @@ void Executable::operator()(const Operands& operands) const {
       values[count] = &scalar;
       sizes[count++] = sizeof scalar;
     }
-    invokers_[index].Launch(values.data(), sizes.data(), count);
+    launcher.Launch(invokers_[index], values.data(), sizes.data(), count);
   }
 }
 

@@ -1,74 +1,18 @@
 #pragma once
 
-// What is to be computed, with no word on how or where. Plain values.
+// A convolution or GEMM, with no word on how or where it is computed. Plain values.
+
+#include <kiln/activation.hpp>
+#include <kiln/export.hpp>
+#include <kiln/tensor.hpp>
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
-#include <string>
-#include <string_view>
 #include <tuple>
 #include <variant>
 #include <vector>
 
 namespace kiln {
-
-enum class DataType { F32, F16, Bf16, I8, I32 };
-
-/// "f32", "f16", "bf16", "i8" or "i32".
-std::string_view ToString(DataType type);
-
-constexpr int BytesOf(DataType type) {
-  return type == DataType::I8 ? 1 : type == DataType::F16 || type == DataType::Bf16 ? 2 : 4;
-}
-
-/// What products of `type` are summed in.
-constexpr DataType AccumulatorOf(DataType type) {
-  return type == DataType::I8 || type == DataType::I32 ? DataType::I32 : DataType::F32;
-}
-
-struct Tensor {
-  /// With no gaps. `order` lists the dims from the outermost in memory to the innermost.
-  static Tensor Packed(DataType type, std::vector<std::int64_t> dims,
-                       const std::vector<int>& order);
-
-  std::int64_t ElementCount() const;
-  /// From the first element to the end of the last, in elements; zero if it has none.
-  std::int64_t Span() const;
-  std::int64_t SpanBytes() const { return Span() * BytesOf(type); }
-
-  bool operator==(const Tensor&) const = default;
-
-  DataType type = DataType::F32;
-  std::vector<std::int64_t> dims;
-  std::vector<std::int64_t> strides;  ///< In elements, and never negative.
-  int alignment_bytes = 16;           ///< What its address is promised to be a multiple of.
-};
-
-/// MIOpen's modes, with its numbers.
-enum class ActivationMode {
-  Identity,
-  Logistic,
-  Tanh,
-  Relu,
-  SoftRelu,
-  Abs,
-  Power,
-  ClippedRelu,
-  LeakyRelu,
-  Elu,
-  Clamp
-};
-
-struct Activation {
-  ActivationMode mode = ActivationMode::Identity;
-  float alpha = 0;
-  float beta = 0;
-  float gamma = 0;
-
-  bool operator==(const Activation&) const = default;
-  static auto Fields(auto& self) { return std::tie(self.mode, self.alpha, self.beta, self.gamma); }
-};
 
 /// result = activation(sum + bias + residual), worked out in the accumulator's type.
 ///
@@ -88,7 +32,7 @@ struct Epilogue {
 
 enum class Direction { Forward, BackwardData, BackwardWeights };
 
-struct ConvolutionAxis {
+struct KILN_EXPORT ConvolutionAxis {
   std::int64_t stride = 1;
   std::int64_t dilation = 1;
   std::int64_t pad_before = 0;
@@ -124,7 +68,7 @@ struct Gemm {
 
 /// The two operands have one type. The result has that or its accumulator's; for i8 it is i32, and
 /// only a forward convolution or a GEMM is supported.
-struct Problem {
+struct KILN_EXPORT Problem {
   /// In the order that kernels take them: w, x, y or a, b, c.
   std::array<const Tensor*, 3> Tensors() const;
   /// Which of those is written.
@@ -141,8 +85,8 @@ struct Problem {
 
   /// Throws InvalidArgument for an impossible problem and Unsupported for one that kiln does not
   /// do, naming the cause. After it, no product of a tensor's dims or span passes 2^48, and no
-  /// stride, dilation, padding or filter extent passes 2^20. The batch (N, or a GEMM's batch or M)
-  /// may be 0.
+  /// stride, dilation, padding or filter extent passes 2^20. A convolution's N, and any of a
+  /// GEMM's dims, may be 0.
   void Validate() const;
 
   bool operator==(const Problem&) const = default;
@@ -150,7 +94,7 @@ struct Problem {
   std::variant<Convolution, Gemm> operation;
   Epilogue epilogue{};
   bool allows_tf32 = false;
-  bool is_deterministic = false;  ///< No floating-point atomics may be used.
+  bool is_deterministic = false;  ///< The same inputs must give the same bits every time.
 };
 
 }  // namespace kiln

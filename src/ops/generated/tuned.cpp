@@ -1,6 +1,5 @@
-#include "ops/tuned.hpp"
+#include "ops/generated/tuned.hpp"
 
-#include "compiler/planned_program.hpp"
 #include "ops/verifier.hpp"
 #include "problem/lines.hpp"
 #include "support/fail.hpp"
@@ -11,11 +10,7 @@ namespace kiln {
 namespace {
 
 Candidate CandidateOf(std::string_view parameters, const Plan& plan) {
-  Candidate candidate{std::string(parameters), plan.workspace_bytes};
-  for (const PlannedKernel& kernel : plan.kernels) {
-    candidate.programs.push_back(PlannedProgram(kernel.spec));
-  }
-  return candidate;
+  return {std::string(parameters), plan.workspace_bytes, ProgramsOf(plan)};
 }
 
 std::string GeneratorRevision() { return fmt::format("generator {}", kGeneratorVersion); }
@@ -104,6 +99,13 @@ Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view par
   return MakePlan(problem, options);
 }
 
+Plan PlanWithin(const Problem& problem, PlanOptions options, std::size_t workspace_bytes) {
+  Plan plan = MakePlan(problem, options);
+  if (plan.workspace_bytes <= workspace_bytes) return plan;
+  options.allows_split = false;
+  return MakePlan(problem, options);
+}
+
 TunedExecutable LoadTuned(const Handle& handle, const Problem& problem,
                           const TuningOptions& options) {
   problem.Validate();
@@ -111,6 +113,14 @@ TunedExecutable LoadTuned(const Handle& handle, const Problem& problem,
   GeneratedKernel subject(handle, problem, options.workspace_bytes);
   const RecordKey key = KeyOn(handle, std::string(kGeneratedKernel), ToLine(problem));
   TuningResult result = Tune(handle, key, subject, options);
+  return {subject.TakeAdopted(), std::move(result)};
+}
+
+TunedExecutable LoadRecorded(const Handle& handle, const Problem& problem,
+                             std::size_t workspace_bytes) {
+  GeneratedKernel subject(handle, problem, workspace_bytes);
+  const RecordKey key = KeyOn(handle, std::string(kGeneratedKernel), ToLine(problem));
+  TuningResult result = Recall(handle, key, subject, {.workspace_bytes = workspace_bytes});
   return {subject.TakeAdopted(), std::move(result)};
 }
 

@@ -1,0 +1,3 @@
+if(KILN_HAS_LOWERING)
+  kiln_add_bench(planning kiln::kiln)
+endif()

@@ -1,0 +1,50 @@
+#pragma once
+
+// Plain values, which own no device memory.
+
+#include <kiln/export.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+enum class DataType { F32, F16, Bf16, I8, I32 };
+
+/// "f32", "f16", "bf16", "i8" or "i32".
+KILN_EXPORT std::string_view ToString(DataType type);
+
+constexpr int BytesOf(DataType type) {
+  return type == DataType::I8 ? 1 : type == DataType::F16 || type == DataType::Bf16 ? 2 : 4;
+}
+
+/// What products of `type` are summed in.
+constexpr DataType AccumulatorOf(DataType type) {
+  return type == DataType::I8 || type == DataType::I32 ? DataType::I32 : DataType::F32;
+}
+
+/// The shape of some memory, without its address.
+struct KILN_EXPORT Tensor {
+  /// With no gaps. `order` lists the dims from the outermost in memory to the innermost.
+  static Tensor Packed(DataType type, std::vector<std::int64_t> dims,
+                       const std::vector<int>& order);
+  /// With no gaps, and the last dim innermost.
+  static Tensor Packed(DataType type, std::vector<std::int64_t> dims);
+  /// With no gaps, and dim 1 innermost: the dims are still N, C, H, W.
+  static Tensor ChannelsLast(DataType type, std::vector<std::int64_t> dims);
+
+  std::int64_t ElementCount() const;
+  /// From the first element to the end of the last, in elements; zero if it has none.
+  std::int64_t Span() const;
+  std::int64_t SpanBytes() const { return Span() * BytesOf(type); }
+
+  bool operator==(const Tensor&) const = default;
+
+  DataType type = DataType::F32;
+  std::vector<std::int64_t> dims;
+  std::vector<std::int64_t> strides;  ///< In elements, and never negative.
+  int alignment_bytes = 16;           ///< What its address is promised to be a multiple of.
+};
+
+}  // namespace kiln

@@ -1,0 +1,80 @@
+// What the library passes to these kernels. Both sides compile it.
+#pragma once
+
+namespace kiln_kernels {
+
+using Long = long long;
+
+constexpr int kGroupSize = 256;
+constexpr int kFinishGroupSize = 64;
+/// Loads that a work-item has in flight.
+constexpr int kUnroll = 4;
+constexpr int kVectorBytes = 16;
+constexpr int kMostDims = 8;
+
+/// An operation has up to three tensors of one shape.
+enum Position { kFirst, kSecond, kResult, kPositions };
+
+struct Tensors {
+  const void* first;
+  const void* second;
+  void* result;
+};
+
+struct Parameters {
+  float alpha;
+  float beta;
+  float gamma;
+};
+
+struct Axis {
+  Long extent;
+  Long strides[kPositions];  ///< In elements.
+};
+
+/// From the innermost.
+struct Axes {
+  Axis axes[kMostDims];
+  int rank;
+};
+
+/// Batch norm sees its tensors as a matrix, each of whose columns lies within one channel. A
+/// work-item keeps to one vector of columns, and a group to a tile of them and a band of the rows.
+struct Walk {
+  Axis vectors;
+  Axis inner_rows;
+  Axis outer_rows;
+  Long rows;
+  Long rows_per_band;
+  unsigned bands;
+  unsigned tiles;
+  unsigned tile_vectors;
+  unsigned columns_per_channel;
+};
+
+/// Vectors with an element for each channel.
+struct Normalization {
+  const float* mean;
+  const float* spread;  ///< The variance, or else the inverse deviation.
+  const float* scale;
+  const float* bias;  ///< Null counts as zeros.
+  float epsilon;
+  int is_variance;
+};
+
+/// Null if there are none.
+struct RunningStatistics {
+  const float* mean;
+  const float* variance;
+  float* next_mean;
+  float* next_variance;
+  float momentum;
+};
+
+/// The workspace has one for each column and band: two sums, or a mean and its squared deviations.
+struct Pair {
+  float first;
+  float second;
+};
+
+}  // namespace kiln_kernels

@@ -1,0 +1,170 @@
+// How batch norm's work-items go through their tensors, and add up what they find.
+#pragma once
+
+#include "elements.h"
+
+namespace kiln_kernels {
+
+__device__ inline void AddTo(Pair& sum, Pair more) {
+  sum = {sum.first + more.first, sum.second + more.second};
+}
+
+/// Sums each lane over `count` work-items that are `gap` apart, into the one whose `rank` is 0.
+/// The whole group calls it, once.
+template <int kThreads, int kWidth>
+__device__ void SumOverGroup(Pair (&sums)[kWidth], unsigned rank, unsigned count, unsigned gap) {
+  __shared__ Pair posted[kWidth][kThreads];
+  while (count > 1) {
+    const unsigned half = (count + 1) / 2;
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) {
+      if (rank >= half && rank < count) posted[lane][threadIdx.x] = sums[lane];
+    }
+    __syncthreads();
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) {
+      if (rank + half < count) AddTo(sums[lane], posted[lane][threadIdx.x + half * gap]);
+    }
+    count = half;
+  }
+}
+
+__device__ inline Long RowsInBand(const Walk& walk, unsigned band) {
+  const Long left = walk.rows - band * walk.rows_per_band;
+  return left < walk.rows_per_band ? left : walk.rows_per_band;
+}
+
+struct Row {
+  Long outer;
+  Long inner;
+};
+
+/// One work-item's part: a vector of columns, in every `height`th row of a band.
+template <int kWidth>
+class Walker {
+ public:
+  /// Groups go backwards in a pass that follows a sum, whose last rows are still in the cache.
+  __device__ Walker(const Walk& walk, const Tensors& tensors, bool goes_backwards = false)
+      : walk_(walk),
+        tensors_(tensors),
+        height_(kGroupSize / walk.tile_vectors),
+        rank_(threadIdx.x / walk.tile_vectors) {
+    const unsigned group = goes_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    band_ = group / walk.tiles;
+    vector_ = group % walk.tiles * walk.tile_vectors + threadIdx.x % walk.tile_vectors;
+  }
+
+  __device__ bool IsIdle() const { return vector_ >= walk_.vectors.extent || rank_ >= height_; }
+  __device__ Long BandRows() const { return RowsInBand(walk_, band_); }
+  __device__ Row BandStart() const { return RowAt(band_ * walk_.rows_per_band); }
+  __device__ unsigned Channel(int lane) const {
+    return walk_.columns_per_channel == 1 ? Column(lane) : Column(lane) / walk_.columns_per_channel;
+  }
+
+  template <bool kHasSecond>
+  __device__ Inputs<kWidth> Read(Row row) const {
+    Inputs<kWidth> inputs{Vector<FIRST, kWidth>::At(tensors_.first, Offset(row, kFirst))};
+    if (kHasSecond)
+      inputs.second = Vector<SECOND, kWidth>::At(tensors_.second, Offset(row, kSecond));
+    return inputs;
+  }
+
+  __device__ void Write(Row row, const Vector<RESULT, kWidth>& result) const {
+    result.StoreAt(tensors_.result, Offset(row, kResult));
+  }
+
+  /// Calls use(row, inputs), with several rows read ahead.
+  template <bool kHasSecond, typename Use>
+  __device__ void ForEachRow(Use use) const {
+    const Row step = RowAt(height_);
+    Row next = RowAt(band_ * walk_.rows_per_band + rank_);
+    const int count = static_cast<int>(BandRows());
+    for (int index = rank_; index < count; index += kUnroll * height_) {
+      Row rows[kUnroll];
+      Inputs<kWidth> inputs[kUnroll];
+#pragma unroll
+      for (int turn = 0; turn < kUnroll; ++turn) {
+        rows[turn] = next;
+        if (index + turn * height_ < count) inputs[turn] = Read<kHasSecond>(next);
+        next = {next.outer + step.outer, next.inner + step.inner};
+        if (next.inner >= walk_.inner_rows.extent)
+          next = {next.outer + 1, next.inner - walk_.inner_rows.extent};
+      }
+#pragma unroll
+      for (int turn = 0; turn < kUnroll; ++turn) {
+        if (index + turn * height_ < count) use(rows[turn], inputs[turn]);
+      }
+    }
+  }
+
+  /// Whether this work-item is left with the band's sums. The whole group calls it.
+  __device__ bool SumOverBand(Pair (&sums)[kWidth]) const {
+    SumOverGroup<kGroupSize>(sums, rank_, height_, walk_.tile_vectors);
+    return rank_ == 0 && !IsIdle();
+  }
+
+  __device__ Pair& PairOf(Pair* pairs, int lane) const {
+    return pairs[Long{Column(lane)} * walk_.bands + band_];
+  }
+
+ private:
+  __device__ unsigned Column(int lane) const { return vector_ * kWidth + lane; }
+
+  __device__ Row RowAt(unsigned long long index) const {
+    const Long outer = walk_.outer_rows.extent == 1 ? 0 : index / walk_.inner_rows.extent;
+    return {outer, static_cast<Long>(index) - outer * walk_.inner_rows.extent};
+  }
+
+  __device__ Long Offset(Row row, Position position) const {
+    return vector_ * walk_.vectors.strides[position] +
+           row.outer * walk_.outer_rows.strides[position] +
+           row.inner * walk_.inner_rows.strides[position];
+  }
+
+  const Walk& walk_;
+  const Tensors& tensors_;
+  int height_;
+  int rank_;
+  unsigned band_;
+  unsigned vector_;
+};
+
+/// For a group that finishes one channel: gives work-item 0 the sum of term(pair, band) over the
+/// channel's pairs.
+template <typename Term>
+__device__ Pair SumOverChannel(const Walk& walk, const Pair* pairs, Term term) {
+  const unsigned count = walk.columns_per_channel * walk.bands;
+  Pair sum[1] = {};
+  for (unsigned index = threadIdx.x; index < count; index += kFinishGroupSize)
+    AddTo(sum[0], term(pairs[Long{blockIdx.x} * count + index], index % walk.bands));
+  SumOverGroup<kFinishGroupSize>(sum, threadIdx.x, kFinishGroupSize, 1);
+  return sum[0];
+}
+
+/// One channel's numbers. Both directions use Apply, so that they agree on an activation's corner.
+struct Normalizer {
+  static __device__ Normalizer Of(const Normalization& all, unsigned channel) {
+    const float spread = all.spread[channel];
+    const float inverse_deviation = all.is_variance ? rsqrtf(spread + all.epsilon) : spread;
+    return {all.mean[channel], inverse_deviation, all.scale[channel] * inverse_deviation,
+            all.bias != nullptr ? all.bias[channel] : 0.0f};
+  }
+
+  __device__ float Apply(float x) const { return fmaf(x - mean, gain, bias); }
+
+  float mean;
+  float inverse_deviation;
+  float gain;
+  float bias;
+};
+
+}  // namespace kiln_kernels
+
+/// Defines the kernels name_wide and name_narrow from a function template over the vector width.
+#define KILN_BOTH_WIDTHS(name, Function, parameters, arguments)                       \
+  extern "C" __global__ void __launch_bounds__(kGroupSize) name##_wide parameters {   \
+    Function<kWide> arguments;                                                        \
+  }                                                                                   \
+  extern "C" __global__ void __launch_bounds__(kGroupSize) name##_narrow parameters { \
+    Function<1> arguments;                                                            \
+  }

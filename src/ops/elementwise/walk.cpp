@@ -1,0 +1,127 @@
+#include "ops/elementwise/walk.hpp"
+
+#include "plan/scalar.hpp"
+#include "problem/checks.hpp"
+#include "support/fail.hpp"
+
+#include <algorithm>
+
+namespace kiln {
+namespace {
+
+using kiln_kernels::Axis;
+using kiln_kernels::kGroupSize;
+using kiln_kernels::kUnroll;
+using kiln_kernels::Walk;
+
+constexpr std::int64_t kMostChannels = 1 << 20;
+constexpr std::int64_t kMostWalkGroups = (1 << 24) - 1;  // HIP counts work-items in 32 bits.
+constexpr std::int64_t kMostTileVectors = 32;
+constexpr std::int64_t kSummingGroupsPerUnit = 4;
+/// For each work-item. A longer sum would lose digits.
+constexpr std::int64_t kMostRowsInSum = 1024;
+constexpr std::int64_t kRowsInMap = 16;
+
+Walk WalkOver(const Axis& vectors, const Axis& inner, const Axis& outer,
+              std::int64_t columns_per_channel = 1) {
+  return {.vectors = vectors,
+          .inner_rows = inner,
+          .outer_rows = outer,
+          .rows = inner.extent * outer.extent,
+          .columns_per_channel = static_cast<unsigned>(columns_per_channel)};
+}
+
+Axis InVectors(const Axis& axis, int width) { return {axis.extent / width, {width, width, width}}; }
+
+bool IsRunOfVectors(const Axis& axis, int width) {
+  return HasStride(axis, 1) && axis.extent % width == 0;
+}
+
+bool KeepsAlignment(const Axis& axis, int width) {
+  return std::ranges::all_of(axis.strides,
+                             [&](std::int64_t stride) { return stride % width == 0; });
+}
+
+/// A walk in vectors of `width`, if the strides allow one.
+std::optional<Walk> WideWalk(const Axis& channels, const Axis& inner, const Axis& outer,
+                             int width) {
+  constexpr std::int64_t kLeastRows = 16;
+  if (!KeepsAlignment(outer, width)) return std::nullopt;
+  if (IsRunOfVectors(channels, width) && KeepsAlignment(inner, width))
+    return WalkOver(InVectors(channels, width), inner, outer);
+  // Channels first: each lane of a vector along the image counts as a column.
+  if (IsRunOfVectors(inner, width) && KeepsAlignment(channels, width))
+    return WalkOver(channels, InVectors(inner, width), outer, width);
+  // An image such as 7x7 is no whole number of vectors, but all its channels together may be.
+  const Axis sample{channels.extent * inner.extent};
+  if (HasStride(inner, 1) && HasStride(channels, inner.extent) && sample.extent % width == 0 &&
+      outer.extent >= kLeastRows && sample.extent <= kMostChannels * width) {
+    return WalkOver(InVectors(sample, width), outer, Axis{1}, inner.extent);
+  }
+  return std::nullopt;
+}
+
+Walk InBands(Walk walk, std::int64_t rows_per_item) {
+  const std::int64_t height = kGroupSize / walk.tile_vectors;
+  const std::int64_t turns = std::max<std::int64_t>(CeilDiv(rows_per_item, kUnroll), 1);
+  walk.rows_per_band = height * turns * kUnroll;
+  const std::int64_t bands = CeilDiv(walk.rows, walk.rows_per_band);
+  if (bands * walk.tiles > kMostWalkGroups)
+    Fail(Status::Unsupported, "batch norm would take more than {} groups", kMostWalkGroups);
+  walk.bands = static_cast<unsigned>(bands);
+  return walk;
+}
+
+}  // namespace
+
+WalkPlan::WalkPlan(const TensorTriple& tensors, std::int64_t compute_units) {
+  const std::vector<std::int64_t>& dims = tensors[0]->dims;
+  if (dims.size() < 3 || dims.size() > 5)
+    Fail(Status::InvalidArgument, "X is {}, but batch norm takes 3 to 5 dims", DimsText(dims));
+  channels = dims[1];
+  if (channels > kMostChannels)
+    Fail(Status::Unsupported, "X has {} channels, and the limit is {}", channels, kMostChannels);
+  if (tensors[0]->ElementCount() == 0) return;
+
+  std::vector<int> row_dims{0, 2, 3, 4};
+  row_dims.resize(dims.size() - 1);
+  std::vector<Axis> rows = JoinedAxes(tensors, row_dims);
+  if (rows.size() > 2) {
+    Fail(Status::Unsupported,
+         "batch norm's tensors must step through their images alike and evenly, which a cropped "
+         "image or a mix of orders does not");
+  }
+  rows.resize(2, Axis{1});
+  std::vector<Axis> columns = JoinedAxes(tensors, {1});
+  columns.resize(1, Axis{1});
+
+  const auto wide = AllowsVectors(tensors)
+                        ? WideWalk(columns[0], rows[0], rows[1], VectorElements(tensors))
+                        : std::nullopt;
+  if (wide) width = VectorElements(tensors);
+  Walk walk = wide.value_or(WalkOver(columns[0], rows[0], rows[1]));
+  // Neighbouring work-items take neighbouring addresses.
+  const bool is_along_rows =
+      walk.inner_rows.extent > 1 && walk.inner_rows.strides[0] < walk.vectors.strides[0];
+  const std::int64_t tiles = CeilDiv(walk.vectors.extent, is_along_rows ? 1 : kMostTileVectors);
+  walk.tiles = static_cast<unsigned>(tiles);
+  walk.tile_vectors = static_cast<unsigned>(CeilDiv(walk.vectors.extent, tiles));
+
+  const std::int64_t bands =
+      std::max<std::int64_t>(kSummingGroupsPerUnit * compute_units / tiles, 1);
+  const std::int64_t rows_per_item = CeilDiv(walk.rows, bands * (kGroupSize / walk.tile_vectors));
+  summing = InBands(walk, std::min(rows_per_item, kMostRowsInSum));
+  mapping = InBands(walk, std::min(rows_per_item, kRowsInMap));
+}
+
+KernelInvoke WalkPlan::Bind(const Handle& handle, const Program& program, std::string_view kernel,
+                            const Walk& walk) const {
+  return kiln::Bind(handle, program, fmt::format("{}_{}", kernel, width > 1 ? "wide" : "narrow"),
+                    std::int64_t{walk.bands} * walk.tiles);
+}
+
+std::size_t WalkPlan::PairBytes() const {
+  return summing.vectors.extent * width * summing.bands * sizeof(kiln_kernels::Pair);
+}
+
+}  // namespace kiln

@@ -1,0 +1,82 @@
+#include "ops/generated/specializer.hpp"
+
+#include "ops/generated/tuned.hpp"
+#include "problem/lines.hpp"
+#include "support/log.hpp"
+
+namespace kiln {
+
+Specializer::Specializer(const Handle& handle)
+    : handle_(handle), thread_([this](const std::stop_token& stop) { Work(stop); }) {}
+
+Specializer::~Specializer() {
+  thread_.request_stop();
+  thread_.join();
+  for (const auto& waiting : waiting_) {
+    if (const auto request = waiting.lock()) request->is_settled_ = true;
+  }
+}
+
+std::shared_ptr<const Specializer::Request> Specializer::Ask(const Problem& problem,
+                                                             std::size_t workspace_bytes) {
+  Key key{ToLine(problem), workspace_bytes};
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = by_key_.find(key); known != by_key_.end()) {
+    recent_.splice(recent_.begin(), recent_, known->second);
+    return known->second->second;
+  }
+  if (recent_.size() == kKeptShapes) {
+    auto& [oldest_key, oldest] = recent_.back();
+    if (oldest->IsSettled()) to_unload_.push_back(std::move(oldest));
+    by_key_.erase(oldest_key);
+    recent_.pop_back();
+  }
+  if (waiting_.size() >= sweep_size_) {
+    std::erase_if(waiting_, [](const auto& request) { return request.expired(); });
+    sweep_size_ = 2 * waiting_.size() + kKeptShapes;
+  }
+  const auto request = std::make_shared<Request>(problem, workspace_bytes);
+  recent_.emplace_front(key, request);
+  by_key_.emplace(std::move(key), recent_.begin());
+  waiting_.push_back(request);
+  changed_.notify_one();
+  return request;
+}
+
+void Specializer::Work(const std::stop_token& stop) {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [this] { return !waiting_.empty(); });
+    if (stop.stop_requested()) return;
+    const auto unloaded = std::exchange(to_unload_, {});
+    const auto request = waiting_.back().lock();
+    waiting_.pop_back();
+    lock.unlock();
+    if (!request) continue;
+    try {
+      request->executable_ = Specialize(*request);
+    } catch (const std::exception& error) {
+      WarnOnce("specialize", "{} stays on its general kernel: {}", ToLine(request->problem_),
+               error.what());
+    }
+    request->is_settled_.store(true, std::memory_order_release);
+  }
+}
+
+Executable Specializer::Specialize(const Request& request) const {
+  // Without a record this loads the default kernels, which then serve the next new shape.
+  auto [executable, result] = LoadRecorded(handle_, request.problem_, request.workspace_bytes_);
+  if (result.parameters.starts_with(kDefaultParameters)) {
+    if (result.match != TuningMatch::Default) return std::move(executable);
+    PlanOptions options = PlanOptionsFor(handle_);
+    options.specializes = true;
+    executable =
+        Executable(handle_, PlanWithin(request.problem_, options, request.workspace_bytes_));
+  }
+  // From here on only the request keeps them loaded.
+  for (const ProgramSpec& spec : ProgramsOf(executable.plan()))
+    handle_.ClearProgram(spec.name, spec.params);
+  return std::move(executable);
+}
+
+}  // namespace kiln

@@ -1,0 +1,114 @@
+#include "plan/any_size.hpp"
+
+#include "problem/limits.hpp"
+#include "support/fail.hpp"
+#include "support/sort.hpp"
+
+#include <numeric>
+
+namespace kiln {
+namespace {
+
+/// The tensors that grow with the batch.
+std::array<Tensor*, 2> SizedTensors(Problem& problem) {
+  if (auto* gemm = std::get_if<Gemm>(&problem.operation)) return {&gemm->a, &gemm->c};
+  auto& convolution = std::get<Convolution>(problem.operation);
+  return {&convolution.x, &convolution.y};
+}
+
+/// The dims from the outermost. One with a single element goes inside another of the same stride.
+std::vector<int> MemoryOrder(const Tensor& tensor) {
+  std::vector<int> order(tensor.dims.size());
+  std::iota(order.begin(), order.end(), 0);
+  StableSortBy(order,
+               [&](int dim) { return std::pair(-tensor.strides[dim], tensor.dims[dim] <= 1); });
+  if (Tensor::Packed(tensor.type, tensor.dims, order).Span() != tensor.Span())
+    Fail(Status::Unsupported, "a tensor with gaps does not say how other sizes would be laid out");
+  return order;
+}
+
+/// Sizes choose among kernels only by being small, and by what divides them. So a few small ones
+/// stand for all.
+class SampleSizes {
+ public:
+  explicit SampleSizes(Problem problem)
+      : problem_(std::move(problem)),
+        tensors_(SizedTensors(problem_)),
+        orders_{MemoryOrder(*tensors_[0]), MemoryOrder(*tensors_[1])},
+        period_(kWidestAlignment / BytesOf(problem_.OperandType())) {}
+
+  template <typename Visit>
+  void ForEach(const Visit& visit, std::size_t dim = 0) {
+    if (dim == tensors_[0]->dims.size()) {
+      for (std::size_t index = 0; Tensor* tensor : tensors_)
+        tensor->strides = Tensor::Packed(tensor->type, tensor->dims, orders_[index++]).strides;
+      visit(problem_);
+      return;
+    }
+    for (const auto& [input, output] : ExtentsOf(dim)) {
+      tensors_[0]->dims[dim] = input;
+      tensors_[1]->dims[dim] = output;
+      ForEach(visit, dim + 1);
+    }
+  }
+
+ private:
+  std::vector<std::pair<std::int64_t, std::int64_t>> ExtentsOf(std::size_t dim) const {
+    constexpr std::int64_t kMostStride = 4;
+    const auto* convolution = std::get_if<Convolution>(&problem_.operation);
+    const bool is_gemm = convolution == nullptr;
+    if (is_gemm ? dim != 1 : dim == 1) return {{tensors_[0]->dims[dim], tensors_[1]->dims[dim]}};
+
+    std::vector<std::pair<std::int64_t, std::int64_t>> extents;
+    if (is_gemm || dim == 0) {
+      for (std::int64_t size = 1; size <= (is_gemm ? period_ : 2); ++size)
+        extents.emplace_back(size, size);
+      return extents;
+    }
+    const ConvolutionAxis& axis = convolution->axes[dim - 2];
+    const std::int64_t filter = convolution->w.dims[dim];
+    const std::int64_t least = std::max<std::int64_t>(
+        1, axis.dilation * (filter - 1) + 1 - axis.pad_before - axis.pad_after);
+    const bool is_last = dim - 1 == convolution->axes.size();
+    const std::int64_t count = std::min(axis.stride, kMostStride) * (is_last ? period_ + 1 : 2);
+    for (std::int64_t size = least; size < least + count; ++size)
+      extents.emplace_back(size, axis.OutputExtent(size, filter));
+    return extents;
+  }
+
+  Problem problem_;
+  std::array<Tensor*, 2> tensors_;
+  std::array<std::vector<int>, 2> orders_;
+  std::int64_t period_;
+};
+
+}  // namespace
+
+Plan GeneralPlan(Problem problem, const PlanOptions& options) {
+  const std::size_t fixed_dim = problem.BiasDim();
+  for (Tensor* tensor : SizedTensors(problem)) {
+    // Otherwise the width of its loads would depend on the size.
+    if (tensor->strides[fixed_dim] != 1 || tensor->dims[fixed_dim] == 1)
+      tensor->alignment_bytes = BytesOf(tensor->type);
+  }
+  const Planner planner(std::move(problem), options);
+  return planner.MakePlan(planner.DefaultTunings().front());
+}
+
+std::vector<KernelSpec> KernelsForAnySize(const Problem& problem, const PlanOptions& options) {
+  problem.Validate();
+  std::vector<KernelSpec> specs;
+  const auto add = [&](const Plan& plan) {
+    for (const PlannedKernel& kernel : plan.kernels) {
+      if (std::ranges::count(specs, kernel.spec) == 0) specs.push_back(kernel.spec);
+    }
+  };
+  SampleSizes(problem).ForEach([&](const Problem& sample) {
+    const Planner planner(sample, options);
+    for (const Tuning& tuning : planner.DefaultTunings()) add(planner.MakePlan(tuning));
+    add(GeneralPlan(sample, options));
+  });
+  return specs;
+}
+
+}  // namespace kiln

@@ -1,0 +1,45 @@
+#include <kiln/dlpack.hpp>
+
+#include "problem/checks.hpp"
+#include "problem/limits.hpp"
+#include "support/fail.hpp"
+
+#include <bit>
+
+namespace kiln {
+namespace {
+
+DataType FromDLPackType(DLDataType type) {
+  using enum DataType;
+  for (const auto& [code, ours] : {std::pair(kDLFloat, F32),
+                                   {kDLFloat, F16},
+                                   {kDLBfloat, Bf16},
+                                   {kDLInt, I8},
+                                   {kDLInt, I32}}) {
+    if (type.code == code && type.bits == 8 * BytesOf(ours) && type.lanes == 1) return ours;
+  }
+  Fail(Status::Unsupported,
+       "the DLTensor's type has code {}, {} bits and {} lanes; expected f32, f16, bf16, i8 or i32",
+       type.code, type.bits, type.lanes);
+}
+
+}  // namespace
+
+TensorView FromDLPack(const DLTensor& tensor) {
+  if (tensor.ndim < 0 || tensor.ndim > kMaxRank)
+    Fail(Status::Unsupported, "the DLTensor has {} dims; expected 0 to {}", tensor.ndim, kMaxRank);
+  if (tensor.ndim > 0 && tensor.shape == nullptr)
+    Fail(Status::InvalidArgument, "the DLTensor's shape is null");
+  Tensor ours =
+      Tensor::Packed(FromDLPackType(tensor.dtype), {tensor.shape, tensor.shape + tensor.ndim});
+  if (tensor.strides != nullptr) ours.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
+
+  char* address =
+      tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
+  ours.alignment_bytes =
+      1 << std::countr_zero(reinterpret_cast<std::uintptr_t>(address) | kWidestAlignment);
+  CheckTensor(ours, "the DLTensor", tensor.ndim, tensor.ndim);
+  return {std::move(ours), address};
+}
+
+}  // namespace kiln

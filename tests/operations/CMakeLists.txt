@@ -1,0 +1,10 @@
+add_library(kiln_test_elementwise STATIC checks.cpp placed.cpp)
+target_link_libraries(kiln_test_elementwise PUBLIC kiln_test_common kiln_ops)
+target_compile_options(kiln_test_elementwise PRIVATE -O0)
+
+if(KILN_HAS_LOWERING)
+  set(generated graph_test.cpp problem_test.cpp)
+endif()
+kiln_add_test(operations SOURCES activation_test.cpp batch_norm_test.cpp execution_test.cpp ${generated}
+              LIBRARIES kiln_test_elementwise kiln_ops)
+add_dependencies(operations_test kiln_workers)

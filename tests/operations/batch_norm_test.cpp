@@ -1,0 +1,111 @@
+#include "checks.hpp"
+#include "conformance/device_test.hpp"
+
+namespace kiln::test {
+namespace {
+
+class BatchNorm : public DeviceTest {
+ protected:
+  void ExpectMatches(const NormCase& test) const {
+    ExpectBatchNormMatches(handle(), Reference(), test);
+  }
+};
+KILN_ON_EVERY_DEVICE(BatchNorm);
+
+TEST_P(BatchNorm, EachRankLayoutAndSizeSharesThreePrograms) {
+  for (const Dims& dims : {Dims{3, 8, 16},
+                           {2, 5, 3, 7},
+                           {16, 8, 3, 3},
+                           {2, 16, 2, 3, 4},
+                           {1, 3, 1, 1},
+                           {5, 1, 9, 8},
+                           {2, 8, 37, 40}}) {
+    ExpectMatches({Tensor::Packed(DataType::F16, dims)});
+    ExpectMatches({Tensor::ChannelsLast(DataType::F16, dims)});
+  }
+  EXPECT_EQ(handle().GetStatistics().compiles, 3);
+}
+
+TEST_P(BatchNorm, ChannelsThatSpanSeveralTiles) {
+  for (const std::int64_t channels : {33, 132})
+    ExpectMatches({Tensor::ChannelsLast(DataType::F32, {2, channels, 3, 3})});
+}
+
+TEST_P(BatchNorm, FusesAnActivation) {
+  const Tensor x = Tensor::ChannelsLast(DataType::Bf16, {4, 8, 5, 5});
+  const Tensor y = Tensor::ChannelsLast(DataType::F32, x.dims);
+  ExpectMatches({x, x, {ActivationMode::Relu}});
+  ExpectMatches({x, y, {ActivationMode::Clamp, -0.5F, 1}});
+}
+
+TEST_P(BatchNorm, StaysAccurateWhenTheMeanIsAThousandDeviations) {
+  // An f32 mean of 1,000 is itself good to only 3e-5.
+  const Dims dims{8, 4, 24, 24};
+  for (const Tensor& x :
+       {Tensor::Packed(DataType::F32, dims), Tensor::ChannelsLast(DataType::F32, dims)}) {
+    ExpectMatches({.x = x, .mean = 1000, .tolerance = 2e-4});
+  }
+}
+
+TEST_P(BatchNorm, TakesSlicesAndUnalignedTensors) {
+  constexpr DataType kType = DataType::F32;
+  const Dims dims{3, 4, 2, 4};
+  const Tensor first = Tensor::Packed(kType, dims);
+  ExpectMatches({{kType, dims, {96, 1, 48, 12}}, Tensor::ChannelsLast(kType, dims)});
+  ExpectMatches({{kType, dims, {80, 8, 4, 1}}, first});
+  ExpectMatches({{kType, dims, first.strides, 4}, first});
+  ExpectMatches({first, Tensor::ChannelsLast(kType, dims)});
+  const Tensor cropped{kType, dims, {120, 30, 6, 1}};
+  EXPECT_FAILS(Operation(handle(), BatchNormInference{cropped, first}), kUnsupported, "cropped");
+}
+
+TEST_P(BatchNorm, TakesItsScalarsAtExecution) {
+  using enum Operand;
+  const Tensor tensor = Tensor::Packed(DataType::F32, {2, 1, 1});
+  const Tensor one = Tensor::Packed(DataType::F32, {1});
+  const Operation training(handle(), BatchNormTraining{tensor, tensor, {}, 1e-5, 0.1, false});
+  const Placed x(handle(), tensor, {1, 7});
+  const Placed scale(handle(), one, {5});
+  const Placed zero(handle(), one, {0});
+  const Placed mean(handle(), one);
+  const Placed variance(handle(), one);
+  const Placed workspace = Scratch(handle(), training.GetWorkspaceSize());
+  double epsilon = 16;
+  const double momentum = 0.5;
+  const std::vector<Binding> bindings{{X, x},
+                                      {Y, x},
+                                      {Scale, scale},
+                                      {Bias, zero},
+                                      {RunningMean, zero},
+                                      {RunningVariance, zero},
+                                      {NextRunningMean, mean},
+                                      {NextRunningVariance, variance},
+                                      {Workspace, workspace},
+                                      {Epsilon, &epsilon},
+                                      {Momentum, &momentum}};
+  training.Execute(bindings);
+  ExpectClose("y", x.Read(), {-3, 3}, DataType::F32);
+  EXPECT_THAT(mean.Read(), ElementsAre(2));
+  EXPECT_THAT(variance.Read(), ElementsAre(9));
+  epsilon = -1;
+  EXPECT_FAILS(training.Execute(bindings), kInvalid, "epsilon is -1");
+}
+
+TEST_P(BatchNorm, EmptyBatchOnlyZeroesTheGradientsOfScaleAndBias) {
+  using enum Operand;
+  const Tensor empty = Tensor::Packed(DataType::F32, {0, 2, 3});
+  const Tensor vector = Tensor::Packed(DataType::F32, {2});
+  const Placed ones(handle(), vector, {1, 1});
+  const Placed first(handle(), vector, {7, 7});
+  const Placed second(handle(), vector, {7, 7});
+  Operation(handle(), BatchNormTraining{empty, empty})
+      .Execute({{Scale, ones}, {Bias, ones}, {Mean, first}, {InverseDeviation, second}});
+  EXPECT_THAT(first.Read(), Each(7));
+  Operation(handle(), BatchNormBackward{empty, empty, empty, {}, 1e-5})
+      .Execute({{Scale, ones}, {Dscale, first}, {Dbias, second}});
+  EXPECT_THAT(first.Read(), Each(0));
+  EXPECT_THAT(second.Read(), Each(0));
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,27 @@
+# Installs kiln, moves the tree, and builds and runs programs against it.
+include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
+
+set(prefix "${WORK}/moved prefix")
+run(${CMAKE_COMMAND} --install ${KILN_BUILD} --prefix ${WORK}/prefix)
+file(RENAME ${WORK}/prefix ${prefix})
+
+configure_consumer(-DCMAKE_PREFIX_PATH=${prefix})
+run(${CMAKE_COMMAND} --build ${WORK}/build)
+foreach(program with_shared with_static)
+  expect("43 42 from a pack" KILN_HOST_COMPILER=/absent ${WORK}/build/${program} answer.cpp -DFACTOR=2)
+  expect("43 63 compiled" ${WORK}/build/${program} answer.cpp -DFACTOR=3)
+endforeach()
+expect("${from_c}" ${WORK}/build/c_with_static)
+check_with_pkg_config(${prefix})
+
+set(library ${prefix}/${LIBDIR}/libkiln.so)
+run(readelf --dynamic ${library})
+if(NOT output MATCHES "soname: \\[libkiln\\.so\\.0\\]" OR output MATCHES "lib(amdhip|hiprtc|cuda|nvrtc|LLVM)")
+  message(FATAL_ERROR "libkiln must have a soname and link no vendor library:\n${output}")
+endif()
+run(nm --dynamic --defined-only --just-symbols ${library})
+string(REPLACE "\n" ";" symbols "${output}")
+list(FILTER symbols EXCLUDE REGEX "^(_ZNK?4kiln|_ZT[ISV]N4kiln|kiln[A-Z]|miir)")
+if(symbols)
+  message(FATAL_ERROR "libkiln exports what is not its own: ${symbols}")
+endif()

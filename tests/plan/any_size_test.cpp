@@ -1,0 +1,53 @@
+#include "plan/any_size.hpp"
+
+#include "common/helpers.hpp"
+#include "problem/lines.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+namespace kiln::test {
+namespace {
+
+TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
+  constexpr std::string_view kLast = " -I NHWC -f NHWC -O NHWC";
+  std::vector<std::string> layers{"-t f16 -g 1 -m {1}{2} -n 256 -k 4096",
+                                  "-t f16 -transA true -g 1 -m {1} -n 64 -k 64"};
+  for (const std::string_view layout : {kLast, std::string_view()}) {
+    for (const char* window : {"-y 1 -x 1", "-y 3 -x 3 -p 1 -q 1", "-y 1 -x 1 -u 2 -v 2",
+                               "-y 3 -x 3 -p 1 -q 1 -u 2 -v 2"}) {
+      layers.push_back(
+          fmt::format("convfp16 -n {{0}} -H {{1}} -W {{2}} -c 128 -k 256 {}{}", window, layout));
+    }
+  }
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  for (std::size_t turn = 0; const std::string& layer : layers) {
+    const PlanOptions options{Target::Parse(++turn % 2 == 0 ? "gfx942" : "sm_90"), 100};
+    const auto problems = [&](auto... sizes) {
+      return ParseLine(fmt::format(fmt::runtime(layer), sizes...));
+    };
+    for (std::size_t direction = 0; const Problem& usual : problems(8, 14, 14)) {
+      const std::vector<KernelSpec> specs = KernelsForAnySize(usual, options);
+      for (int round = 0; round < 40; ++round) {
+        const auto size = [&] { return 1 + random() % (1U << random() % 8); };
+        const std::array sizes{size(), size(), size()};
+        const Problem problem = problems(sizes[0], sizes[1], sizes[2]).at(direction);
+        for (const Plan& plan : {MakePlan(problem, options), GeneralPlan(problem, options)}) {
+          for (const PlannedKernel& kernel : plan.kernels)
+            ASSERT_EQ(std::ranges::count(specs, kernel.spec), 1) << ToLine(problem);
+        }
+      }
+      ++direction;
+    }
+  }
+}
+
+TEST(AnySize, RefusesTensorsWithGaps) {
+  const Problem problem =
+      ParseLine("conv -n 2 -c 4 -W 5 -k 4 --spatial_dim 1 -F 1 --in_strides 64,8,1").at(0);
+  EXPECT_FAILS(KernelsForAnySize(problem, {Target::Parse("host")}), kUnsupported, "gaps");
+}
+
+}  // namespace
+}  // namespace kiln::test
