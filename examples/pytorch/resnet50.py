@@ -65,7 +65,7 @@ def results(model: nn.Module, images: Tensor, labels: Tensor) -> dict[str, list[
 
 def worst_error(tensors: list[Tensor], exact: list[Tensor]) -> float:
     errors = [(t - e).norm() / e.norm() for t, e in zip(tensors, exact, strict=True)]
-    return torch.stack(errors).max().item()
+    return float(torch.stack(errors).max())
 
 
 def check(options: argparse.Namespace, dtype: torch.dtype) -> bool:
