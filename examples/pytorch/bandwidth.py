@@ -10,8 +10,12 @@ from torch import Tensor
 
 Work = Callable[[Tensor], object]
 
-# ResNet-50's largest tensor, and one from each later stage.
-SHAPES = [(128, 256, 56, 56), (128, 512, 28, 28), (128, 1024, 14, 14), (128, 512, 7, 7)]
+# Channels, image size and count of ResNet-50's batch norms.
+LAYERS = [
+    *[(64, 112, 1), (256, 56, 4), (128, 56, 1), (64, 56, 6), (512, 28, 5), (256, 28, 1)],
+    *[(128, 28, 7), (1024, 14, 7), (512, 14, 1), (256, 14, 11), (2048, 7, 4), (512, 7, 5)],
+]
+BATCH = 128
 MODES = "identity logistic tanh relu softrelu abs power clippedrelu leakyrelu elu clamp".split()
 ROTATED_BYTES = 800e6  # Many times the L2 cache.
 
@@ -50,31 +54,38 @@ def activations(x: Tensor) -> None:
     print(f"{x.dtype}: a copy takes {copy:.1f} us; shares of its bandwidth: {shares}")
 
 
-def batch_norm(x: Tensor, layout: str) -> None:
+def batch_norm(x: Tensor) -> list[float]:
     scale, bias, mean, variance = (torch.rand(x.shape[1], device="cuda") for _ in range(4))
-    copy, inference, training, stock = microseconds(
-        [
-            torch.clone,
-            lambda x: ops.norm_inference(x, scale, bias, mean, variance, 1e-5),
-            lambda x: ops.norm_training(x, scale, bias, mean, variance, 1e-5, 0.1),
-            lambda x: torch.nn.functional.batch_norm(x, mean, variance, scale, bias, True),
-        ],
-        x,
-    )
-    print(
-        f"{x.dtype} {layout} {tuple(x.shape)}: inference {copy / inference:.2f} of a copy's "
-        f"bandwidth; training {training:.1f} us, {stock / training:.2f} times PyTorch's speed"
-    )
+    contenders: list[Work] = [
+        torch.clone,
+        lambda x: ops.norm_inference(x, scale, bias, mean, variance, 1e-5),
+        lambda x: ops.norm_training(x, scale, bias, mean, variance, 1e-5, 0.1),
+        lambda x: torch.nn.functional.batch_norm(x, mean, variance, scale, bias, True),
+    ]
+    return microseconds(contenders, x)
+
+
+def report(name: str, copy: float, inference: float, training: float, stock: float) -> None:
+    print(f"{name:>10} {copy / inference:15.2f} {training:12.1f} {stock / training:16.2f}")
+
+
+def batch_norms(dtype: torch.dtype, layout: torch.memory_format) -> None:
+    print(f"{dtype}, {layout}\n{'':10} inference/copy  training, us  PyTorch's/kiln's")
+    weighted = []
+    for channels, size, count in LAYERS:
+        x = torch.randn(BATCH, channels, size, size, dtype=dtype, device="cuda")
+        times = batch_norm(x.contiguous(memory_format=layout))
+        report(f"{channels}x{size}x{size}", *times)
+        weighted.append([count * time for time in times])
+    report("network", *map(sum, zip(*weighted, strict=True)))
 
 
 def main() -> None:
     print(torch.cuda.get_device_name(), "PyTorch", torch.__version__)
     for dtype in torch.float16, torch.float32:
-        activations(torch.randn(SHAPES[0], dtype=dtype, device="cuda"))
-        for shape in SHAPES:
-            x = torch.randn(shape, dtype=dtype, device="cuda")
-            batch_norm(x, "NCHW")
-            batch_norm(x.contiguous(memory_format=torch.channels_last), "NHWC")
+        activations(torch.randn(BATCH, 256, 56, 56, dtype=dtype, device="cuda"))
+        for layout in torch.channels_last, torch.contiguous_format:
+            batch_norms(dtype, layout)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ namespace kiln_kernels {
 using Long = long long;
 
 constexpr int kGroupSize = 256;
-constexpr int kFinishGroupSize = 64;
+constexpr int kFinishGroupSize = 128;
 /// Loads that a work-item has in flight.
 constexpr int kUnroll = 4;
 constexpr int kVectorBytes = 16;
 constexpr int kMostDims = 8;
+/// So that a group has a work-item for each column of its tile.
+constexpr int kMostTileVectors = 32;
 
 /// An operation has up to three tensors of one shape.
 enum Position { kFirst, kSecond, kResult, kPositions };

@@ -22,7 +22,7 @@ __device__ void SumGradients(const Walk& walk, const Tensors& tensors, const Nor
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane)
       channels[lane] = Normalizer::Of(all, walker.Channel(lane));
-    walker.template ForEachRow<true>([&](Row, const Inputs<kWidth>& inputs) {
+    walker.template ForEachRow<true>([&](const Inputs<kWidth>& inputs) {
 #pragma unroll
       for (int lane = 0; lane < kWidth; ++lane) {
         const float dy = Upstream(inputs, lane, channels[lane], with);
@@ -50,32 +50,29 @@ extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
       walk.rows == 0 ? 0.0f : sum.second * Normalizer::Of(all, blockIdx.x).inverse_deviation;
 }
 
+/// The line through a channel's gradients against x, which normalising takes away.
+struct Trend {
+  Normalizer normalizer;
+  float mean;
+  float slope;
+};
+
 template <int kWidth>
 __device__ void InputGradient(const Walk& walk, const Tensors& tensors, const Normalization& all,
                               Parameters with, const float* dscale, const float* dbias) {
-  const Walker<kWidth> walker(walk, tensors, true);
-  if (walker.IsIdle()) return;
-  const float share = 1.0f / static_cast<float>(walk.rows * walk.columns_per_channel);
-  Normalizer channels[kWidth];
-  float mean_dy[kWidth];
-  float slopes[kWidth];
-#pragma unroll
-  for (int lane = 0; lane < kWidth; ++lane) {
-    const unsigned channel = walker.Channel(lane);
-    channels[lane] = Normalizer::Of(all, channel);
-    mean_dy[lane] = dbias[channel] * share;
-    slopes[lane] = dscale[channel] * share * channels[lane].inverse_deviation;
-  }
-  walker.template ForEachRow<true>([&](Row row, const Inputs<kWidth>& inputs) {
-    Vector<RESULT, kWidth> dx;
-#pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) {
-      const Normalizer& channel = channels[lane];
-      const float centred = Upstream(inputs, lane, channel, with) - mean_dy[lane];
-      dx.Set(lane, channel.gain * fmaf(channel.mean - inputs.first[lane], slopes[lane], centred));
-    }
-    walker.Write(row, dx);
-  });
+  Walker<kWidth>(walk, tensors, true)
+      .template MapRows<true>(
+          [&](unsigned channel) {
+            const float share = 1.0f / static_cast<float>(walk.rows * walk.columns_per_channel);
+            const Normalizer normalizer = Normalizer::Of(all, channel);
+            return Trend{normalizer, dbias[channel] * share,
+                         dscale[channel] * share * normalizer.inverse_deviation};
+          },
+          [&](const Trend& trend, const Inputs<kWidth>& inputs, int lane) {
+            const Normalizer& channel = trend.normalizer;
+            const float centred = Upstream(inputs, lane, channel, with) - trend.mean;
+            return channel.gain * fmaf(channel.mean - inputs.first[lane], trend.slope, centred);
+          });
 }
 
 KILN_BOTH_WIDTHS(kiln_input_gradient, InputGradient,

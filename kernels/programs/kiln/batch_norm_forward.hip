@@ -6,19 +6,12 @@ using namespace kiln_kernels;
 template <int kWidth>
 __device__ void Normalize(const Walk& walk, const Tensors& tensors, const Normalization& all,
                           Parameters with) {
-  const Walker<kWidth> walker(walk, tensors, true);
-  if (walker.IsIdle()) return;
-  Normalizer channels[kWidth];
-#pragma unroll
-  for (int lane = 0; lane < kWidth; ++lane)
-    channels[lane] = Normalizer::Of(all, walker.Channel(lane));
-  walker.template ForEachRow<false>([&](Row row, const Inputs<kWidth>& inputs) {
-    Vector<RESULT, kWidth> y;
-#pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane)
-      y.Set(lane, Activate(channels[lane].Apply(inputs.first[lane]), with));
-    walker.Write(row, y);
-  });
+  Walker<kWidth>(walk, tensors, true)
+      .template MapRows<false>(
+          [&](unsigned channel) { return Normalizer::Of(all, channel); },
+          [&](const Normalizer& channel, const Inputs<kWidth>& inputs, int lane) {
+            return Activate(channel.Apply(inputs.first[lane]), with);
+          });
 }
 
 KILN_BOTH_WIDTHS(kiln_normalize, Normalize,

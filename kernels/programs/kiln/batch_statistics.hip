@@ -12,7 +12,7 @@ __device__ void Moments(const Walk& walk, const Tensors& tensors, Pair* pairs) {
   Vector<FIRST, kWidth> pivot{};
   if (!walker.IsIdle()) {
     pivot = walker.template Read<false>(walker.BandStart()).first;
-    walker.template ForEachRow<false>([&](Row, const Inputs<kWidth>& inputs) {
+    walker.template ForEachRow<false>([&](const Inputs<kWidth>& inputs) {
 #pragma unroll
       for (int lane = 0; lane < kWidth; ++lane) {
         const float distance = inputs.first[lane] - pivot[lane];

@@ -57,9 +57,7 @@ class Walker {
   __device__ bool IsIdle() const { return vector_ >= walk_.vectors.extent || rank_ >= height_; }
   __device__ Long BandRows() const { return RowsInBand(walk_, band_); }
   __device__ Row BandStart() const { return RowAt(band_ * walk_.rows_per_band); }
-  __device__ unsigned Channel(int lane) const {
-    return walk_.columns_per_channel == 1 ? Column(lane) : Column(lane) / walk_.columns_per_channel;
-  }
+  __device__ unsigned Channel(int lane) const { return Column(lane) / walk_.columns_per_channel; }
 
   template <bool kHasSecond>
   __device__ Inputs<kWidth> Read(Row row) const {
@@ -69,31 +67,55 @@ class Walker {
     return inputs;
   }
 
-  __device__ void Write(Row row, const Vector<RESULT, kWidth>& result) const {
-    result.StoreAt(tensors_.result, Offset(row, kResult));
-  }
-
-  /// Calls use(row, inputs), with several rows read ahead.
+  /// Calls use(inputs) for each row, with several read ahead.
   template <bool kHasSecond, typename Use>
   __device__ void ForEachRow(Use use) const {
     const Row step = RowAt(height_);
     Row next = RowAt(band_ * walk_.rows_per_band + rank_);
-    const int count = static_cast<int>(BandRows());
-    for (int index = rank_; index < count; index += kUnroll * height_) {
-      Row rows[kUnroll];
+    for (int first = 0; Has(first); first += kUnroll) {
       Inputs<kWidth> inputs[kUnroll];
 #pragma unroll
-      for (int turn = 0; turn < kUnroll; ++turn) {
-        rows[turn] = next;
-        if (index + turn * height_ < count) inputs[turn] = Read<kHasSecond>(next);
-        next = {next.outer + step.outer, next.inner + step.inner};
-        if (next.inner >= walk_.inner_rows.extent)
-          next = {next.outer + 1, next.inner - walk_.inner_rows.extent};
+      for (int turn = 0; turn < kUnroll; ++turn, next = After(next, step)) {
+        if (Has(first + turn)) inputs[turn] = Read<kHasSecond>(next);
       }
 #pragma unroll
       for (int turn = 0; turn < kUnroll; ++turn) {
-        if (index + turn * height_ < count) use(rows[turn], inputs[turn]);
+        if (Has(first + turn)) use(inputs[turn]);
       }
+    }
+  }
+
+  /// Writes compute(numbers_of(channel), inputs, lane) over a band of kUnroll rows for each
+  /// work-item. The whole group calls it, and finds each column's numbers while the rows travel.
+  template <bool kHasSecond, typename NumbersOf, typename Compute>
+  __device__ void MapRows(NumbersOf numbers_of, Compute compute) const {
+    const Row step = RowAt(height_);
+    Row next = RowAt(band_ * walk_.rows_per_band + rank_);
+    Inputs<kWidth> inputs[kUnroll] = {};
+    Long offsets[kUnroll];
+#pragma unroll
+    for (int turn = 0; turn < kUnroll; ++turn, next = After(next, step)) {
+      if (Has(turn)) inputs[turn] = Read<kHasSecond>(next);
+      offsets[turn] = Offset(next, kResult);
+    }
+
+    __shared__ decltype(numbers_of(0)) numbers[kWidth][kMostTileVectors];
+    const unsigned place = threadIdx.x % walk_.tile_vectors;
+    if (rank_ < kWidth && !IsIdle()) numbers[rank_][place] = numbers_of(Channel(rank_));
+    __syncthreads();
+    if (IsIdle()) return;
+
+    Vector<RESULT, kWidth> results[kUnroll];
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) {
+      const auto own = numbers[lane][place];
+#pragma unroll
+      for (int turn = 0; turn < kUnroll; ++turn)
+        results[turn].Set(lane, compute(own, inputs[turn], lane));
+    }
+#pragma unroll
+    for (int turn = 0; turn < kUnroll; ++turn) {
+      if (Has(turn)) results[turn].StoreAt(tensors_.result, offsets[turn]);
     }
   }
 
@@ -109,6 +131,16 @@ class Walker {
 
  private:
   __device__ unsigned Column(int lane) const { return vector_ * kWidth + lane; }
+
+  __device__ bool Has(int turn) const {
+    return !IsIdle() && rank_ + turn * height_ < static_cast<int>(BandRows());
+  }
+
+  __device__ Row After(Row row, Row step) const {
+    const Row sum{row.outer + step.outer, row.inner + step.inner};
+    const Long extent = walk_.inner_rows.extent;
+    return sum.inner < extent ? sum : Row{sum.outer + 1, sum.inner - extent};
+  }
 
   __device__ Row RowAt(unsigned long long index) const {
     const Long outer = walk_.outer_rows.extent == 1 ? 0 : index / walk_.inner_rows.extent;
@@ -135,6 +167,7 @@ template <typename Term>
 __device__ Pair SumOverChannel(const Walk& walk, const Pair* pairs, Term term) {
   const unsigned count = walk.columns_per_channel * walk.bands;
   Pair sum[1] = {};
+#pragma unroll 4
   for (unsigned index = threadIdx.x; index < count; index += kFinishGroupSize)
     AddTo(sum[0], term(pairs[Long{blockIdx.x} * count + index], index % walk.bands));
   SumOverGroup<kFinishGroupSize>(sum, threadIdx.x, kFinishGroupSize, 1);
@@ -142,7 +175,7 @@ __device__ Pair SumOverChannel(const Walk& walk, const Pair* pairs, Term term) {
 }
 
 /// One channel's numbers. Both directions use Apply, so that they agree on an activation's corner.
-struct Normalizer {
+struct alignas(16) Normalizer {
   static __device__ Normalizer Of(const Normalization& all, unsigned channel) {
     const float spread = all.spread[channel];
     const float inverse_deviation = all.is_variance ? rsqrtf(spread + all.epsilon) : spread;

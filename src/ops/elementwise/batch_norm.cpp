@@ -9,8 +9,13 @@ using kiln_kernels::Normalization;
 using kiln_kernels::RunningStatistics;
 using kiln_kernels::Tensors;
 
-WalkPlan WalkOn(const Handle& handle, const TensorTriple& tensors) {
-  return {tensors, static_cast<std::int64_t>(handle.GetMaxComputeUnits())};
+// Groups that fit on a compute unit at once, so that a sum takes one full round.
+constexpr int kForwardGroups = 3;
+constexpr int kBackwardGroups = 2;
+
+WalkPlan WalkOn(const Handle& handle, const TensorTriple& tensors,
+                int groups_per_unit = kForwardGroups) {
+  return {tensors, groups_per_unit * static_cast<std::int64_t>(handle.GetMaxComputeUnits())};
 }
 
 float ScalarOr(const Addresses& addresses, Operand operand, double planned) {
@@ -156,7 +161,7 @@ Recipe RecipeFor(const Handle& handle, const BatchNormTraining& norm) {
 Recipe RecipeFor(const Handle& handle, const BatchNormBackward& norm) {
   CheckScalar(Operand::Epsilon, norm.epsilon.value_or(0));
   const TensorTriple tensors{&norm.x, &norm.dy, &norm.dx};
-  return [&, tensors, plan = WalkOn(handle, tensors)] {
+  return [&, tensors, plan = WalkOn(handle, tensors, kBackwardGroups)] {
     return plan.channels == 0 ? Kernels() : LoadBackward(handle, norm, tensors, plan);
   };
 }

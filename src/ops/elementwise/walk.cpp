@@ -16,11 +16,8 @@ using kiln_kernels::Walk;
 
 constexpr std::int64_t kMostChannels = 1 << 20;
 constexpr std::int64_t kMostWalkGroups = (1 << 24) - 1;  // HIP counts work-items in 32 bits.
-constexpr std::int64_t kMostTileVectors = 32;
-constexpr std::int64_t kSummingGroupsPerUnit = 4;
 /// For each work-item. A longer sum would lose digits.
 constexpr std::int64_t kMostRowsInSum = 1024;
-constexpr std::int64_t kRowsInMap = 16;
 
 Walk WalkOver(const Axis& vectors, const Axis& inner, const Axis& outer,
               std::int64_t columns_per_channel = 1) {
@@ -61,6 +58,15 @@ std::optional<Walk> WideWalk(const Axis& channels, const Axis& inner, const Axis
   return std::nullopt;
 }
 
+/// Neighbouring work-items take neighbouring addresses. A narrow tile leaves fewer pairs, but one
+/// whose rows are whole samples has few rows to spread its work-items over.
+std::int64_t TileVectors(const Walk& walk, int width) {
+  constexpr int kCacheLineVectors = 8;
+  if (walk.inner_rows.extent > 1 && walk.inner_rows.strides[0] < walk.vectors.strides[0]) return 1;
+  return width > 1 && walk.columns_per_channel == 1 ? kCacheLineVectors
+                                                    : kiln_kernels::kMostTileVectors;
+}
+
 Walk InBands(Walk walk, std::int64_t rows_per_item) {
   const std::int64_t height = kGroupSize / walk.tile_vectors;
   const std::int64_t turns = std::max<std::int64_t>(CeilDiv(rows_per_item, kUnroll), 1);
@@ -74,7 +80,7 @@ Walk InBands(Walk walk, std::int64_t rows_per_item) {
 
 }  // namespace
 
-WalkPlan::WalkPlan(const TensorTriple& tensors, std::int64_t compute_units) {
+WalkPlan::WalkPlan(const TensorTriple& tensors, std::int64_t summing_groups) {
   const std::vector<std::int64_t>& dims = tensors[0]->dims;
   if (dims.size() < 3 || dims.size() > 5)
     Fail(Status::InvalidArgument, "X is {}, but batch norm takes 3 to 5 dims", DimsText(dims));
@@ -100,18 +106,14 @@ WalkPlan::WalkPlan(const TensorTriple& tensors, std::int64_t compute_units) {
                         : std::nullopt;
   if (wide) width = VectorElements(tensors);
   Walk walk = wide.value_or(WalkOver(columns[0], rows[0], rows[1]));
-  // Neighbouring work-items take neighbouring addresses.
-  const bool is_along_rows =
-      walk.inner_rows.extent > 1 && walk.inner_rows.strides[0] < walk.vectors.strides[0];
-  const std::int64_t tiles = CeilDiv(walk.vectors.extent, is_along_rows ? 1 : kMostTileVectors);
+  const std::int64_t tiles = CeilDiv(walk.vectors.extent, TileVectors(walk, width));
   walk.tiles = static_cast<unsigned>(tiles);
   walk.tile_vectors = static_cast<unsigned>(CeilDiv(walk.vectors.extent, tiles));
 
-  const std::int64_t bands =
-      std::max<std::int64_t>(kSummingGroupsPerUnit * compute_units / tiles, 1);
+  const std::int64_t bands = std::max<std::int64_t>(summing_groups / tiles, 1);
   const std::int64_t rows_per_item = CeilDiv(walk.rows, bands * (kGroupSize / walk.tile_vectors));
   summing = InBands(walk, std::min(rows_per_item, kMostRowsInSum));
-  mapping = InBands(walk, std::min(rows_per_item, kRowsInMap));
+  mapping = InBands(walk, kUnroll);
 }
 
 KernelInvoke WalkPlan::Bind(const Handle& handle, const Program& program, std::string_view kernel,

@@ -7,7 +7,7 @@ namespace kiln {
 /// How batch norm's kernels are to go through some tensors.
 struct WalkPlan {
   /// Throws for tensors that they cannot go through.
-  WalkPlan(const TensorTriple& tensors, std::int64_t compute_units);
+  WalkPlan(const TensorTriple& tensors, std::int64_t summing_groups);
 
   /// Of the kernel with this name and the walk's width.
   KernelInvoke Bind(const Handle& handle, const Program& program, std::string_view kernel,
