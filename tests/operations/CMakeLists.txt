@@ -4,7 +4,10 @@ target_compile_options(kiln_test_elementwise PRIVATE -O0)
 
 if(KILN_HAS_LOWERING)
   set(generated graph_test.cpp problem_test.cpp)
+  if(NOT KILN_SANITIZE)
+    list(APPEND generated allocation_test.cpp)
+  endif()
 endif()
-kiln_add_test(operations SOURCES activation_test.cpp batch_norm_test.cpp execution_test.cpp ${generated}
-              LIBRARIES kiln_test_elementwise kiln_ops)
+kiln_add_test(operations SOURCES activation_test.cpp batch_norm_test.cpp execution_test.cpp
+              programs_test.cpp ${generated} LIBRARIES kiln_test_elementwise kiln_ops)
 add_dependencies(operations_test kiln_workers)

@@ -1,0 +1,48 @@
+// It replaces malloc, as a sanitiser also would.
+
+#include "conformance/device_test.hpp"
+#include "placed.hpp"
+
+static constinit thread_local long allocations = 0;
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void* __libc_malloc(std::size_t size);
+extern "C" __attribute__((visibility("default"))) void* malloc(std::size_t size) noexcept {
+  ++allocations;
+  return __libc_malloc(size);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace kiln::test {
+namespace {
+
+TEST(Allocation, ExecutingAPlanNeedsNone) {
+  using enum Operand;
+  const Sandbox sandbox;
+  const Handle handle(sandbox.MakeSettings());
+  const Tensor one = Tensor::Packed(DataType::F32, {1, 1, 1});
+  const GraphPlan plan(handle, {{{1, one}, {2, one}},
+                                {{3, one}},
+                                {{4, 1e-5}},
+                                {{NodeKind::Gemm, "gemm", {{A, 1}, {B, 1}, {C, 3}}},
+                                 {NodeKind::BatchNormTraining,
+                                  "norm",
+                                  {{X, 3}, {Scale, 1}, {Bias, 1}, {Epsilon, 4}, {Y, 2}}}}});
+  const Operation gemm(handle, Problem{Gemm{one, one, one}}, {.is_non_blocking = true});
+  const Placed x(handle, one, {3});
+  const Placed y(handle, one);
+  const Placed workspace = Scratch(handle, plan.GetWorkspaceSize());
+  const auto count_allocations = [&] {
+    const long before = allocations;
+    gemm.Execute({{A, x}, {B, x}, {C, y}});
+    plan.Execute({{1, x}, {2, y}}, workspace);
+    return allocations - before;
+  };
+  ASSERT_TRUE(Eventually([&] { return gemm.IsSettled(); }));
+  EXPECT_GT(count_allocations(), 0) << "the host makes its work-items' stacks at the first launch";
+  EXPECT_EQ(count_allocations(), 0);
+  EXPECT_THAT(y.Read(), ElementsAre(3));
+}
+
+}  // namespace
+}  // namespace kiln::test
