@@ -167,7 +167,6 @@ template <typename Term>
 __device__ Pair SumOverChannel(const Walk& walk, const Pair* pairs, Term term) {
   const unsigned count = walk.columns_per_channel * walk.bands;
   Pair sum[1] = {};
-#pragma unroll 4
   for (unsigned index = threadIdx.x; index < count; index += kFinishGroupSize)
     AddTo(sum[0], term(pairs[Long{blockIdx.x} * count + index], index % walk.bands));
   SumOverGroup<kFinishGroupSize>(sum, threadIdx.x, kFinishGroupSize, 1);
