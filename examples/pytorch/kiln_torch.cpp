@@ -58,8 +58,8 @@ class Call {
     return *this;
   }
 
-  Call& WithScalar(kiln::Operand operand, const double& value) {
-    bindings_.push_back({operand, &value});
+  Call& WithScalar(kiln::Operand operand, double value) {
+    bindings_.push_back({operand, value});
     return *this;
   }
 

@@ -57,8 +57,7 @@ struct Graph {
 
 struct UidBinding {
   Uid uid;
-  /// Of a tensor, on the device; of a scalar, that of a double on the host.
-  const void* address;
+  BoundValue value;
 };
 
 /// A graph whose nodes are fused where they can be, and planned. It is shared, owned and used by
@@ -70,6 +69,7 @@ class KILN_EXPORT GraphPlan {
   GraphPlan(const Handle& handle, const Graph& graph, const OperationOptions& options = {});
 
   std::size_t GetWorkspaceSize() const;
+  bool IsSettled() const;
   /// The operations in order, each as the names of its nodes: "conv + bias + relu".
   std::vector<std::string> GetSteps() const;
 
@@ -88,7 +88,11 @@ class KILN_EXPORT GraphPlan {
   std::shared_ptr<const Schedule> schedule_;
 };
 
-/// Why planning would refuse it; nothing if it would not. Compiles nothing. Thread-safe.
+/// Why planning would refuse it; nothing if it would not. It neither runs nor looks for a
+/// compiler. Thread-safe.
 KILN_EXPORT std::optional<std::string> WhyUnsupported(const Handle& handle, const Graph& graph);
+
+/// As for a Problem, for each of its convolutions and GEMMs as they are fused.
+KILN_EXPORT void LoadForAnySize(const Handle& handle, const Graph& graph);
 
 }  // namespace kiln

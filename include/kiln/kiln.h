@@ -20,6 +20,9 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* Such as "0.1.0". */
+const char* kilnGetVersion(void);
+
 /* Errors and the log */
 
 typedef enum KILN_INT {
@@ -79,6 +82,7 @@ typedef struct {
   size_t wavefront_width;
   size_t local_memory_bytes;
   size_t global_memory_bytes;
+  size_t reserved[12];
 } kilnDeviceProperties;
 
 kilnStatus kilnGetDeviceProperties(kilnHandle handle, kilnDeviceProperties* properties);
@@ -237,6 +241,7 @@ typedef struct {
   unsigned flags;
   kilnActivation activation;
   size_t workspace_limit;
+  uint64_t reserved[4]; /* For later flags, and read only under those. */
 } kilnProblemOptions;
 
 kilnStatus kilnPlanConvolution(kilnHandle handle, const kilnConvolution* convolution,
@@ -261,6 +266,7 @@ typedef struct {
   kilnActivation activation;
   double epsilon;
   double momentum;
+  uint64_t reserved[4];
 } kilnBatchNormOptions;
 
 kilnStatus kilnPlanBatchNormInference(kilnHandle handle, const kilnTensor* x, const kilnTensor* y,
@@ -295,7 +301,7 @@ typedef enum KILN_INT {
   KILN_OPERAND_RUNNING_VARIANCE,
   KILN_OPERAND_NEXT_RUNNING_MEAN,
   KILN_OPERAND_NEXT_RUNNING_VARIANCE,
-  KILN_OPERAND_EPSILON,  /* Optional: the host address of a double. */
+  KILN_OPERAND_EPSILON,  /* Optional: a number. */
   KILN_OPERAND_MOMENTUM, /* The same. */
   KILN_OPERAND_WORKSPACE
 } kilnOperand;
@@ -303,6 +309,7 @@ typedef enum KILN_INT {
 typedef struct {
   kilnOperand operand;
   const void* address;
+  double number; /* For epsilon and momentum, whose address must be null. */
 } kilnBinding;
 
 kilnStatus kilnGetWorkspaceSize(kilnOperation operation, size_t* bytes);

@@ -50,7 +50,7 @@ enum class Operand {
   RunningVariance,
   NextRunningMean,
   NextRunningVariance,
-  Epsilon,   ///< Optional: the host address of a double, in place of the planned value.
+  Epsilon,   ///< Optional: a number, in place of the planned one.
   Momentum,  ///< The same.
   Workspace,
 };
@@ -130,9 +130,12 @@ struct OperationOptions {
   bool is_non_blocking = false;
 };
 
+/// A tensor's device address, through which a result is written all the same, or a scalar.
+using BoundValue = std::variant<const void*, double>;
+
 struct Binding {
   Operand operand;
-  const void* address;  ///< A result is written through it all the same.
+  BoundValue value;
 };
 
 /// An operation whose kernels are chosen and loaded. Copies share them. It owns no device memory,
@@ -164,7 +167,8 @@ class KILN_EXPORT Operation {
   std::shared_ptr<const detail::PlannedOperation> planned_;
 };
 
-/// Why planning would refuse it; nothing if it would not. Compiles nothing. Thread-safe.
+/// Why planning would refuse it; nothing if it would not. It neither runs nor looks for a
+/// compiler. Thread-safe.
 KILN_EXPORT std::optional<std::string> WhyUnsupported(const Handle& handle,
                                                       const OperationDescription& description);
 

@@ -1,4 +1,4 @@
-// Errors and the log.
+// The version, errors and the log.
 
 #include "capi/boundary.hpp"
 
@@ -24,6 +24,8 @@ kilnStatus Failed(kilnStatus status, const char* message) noexcept {
 
 using namespace kiln;
 using namespace kiln::capi;
+
+const char* kilnGetVersion() { return KILN_VERSION; }
 
 const char* kilnGetErrorString(kilnStatus status) {
   if (status == KILN_SUCCESS) return "success";

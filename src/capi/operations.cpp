@@ -1,4 +1,5 @@
 #include "capi/boundary.hpp"
+#include "ops/operands.hpp"
 #include "problem/limits.hpp"
 
 #include <kiln/dlpack.hpp>
@@ -89,8 +90,9 @@ void ExecuteOn(kilnOperation operation, const kilnBinding* bindings, size_t coun
          kMostBindings);
   std::array<Binding, kMostBindings> converted;
   for (size_t index = 0; index < count; ++index) {
-    const auto& [operand, address] = NotNull(bindings, "bindings")[index];
+    const auto& [operand, address, number] = NotNull(bindings, "bindings")[index];
     converted[index] = {static_cast<Operand>(operand), address};
+    if (IsScalar(converted[index].operand) && address == nullptr) converted[index].value = number;
   }
   NotNull(operation, "operation")->operation.Execute(std::span(converted).first(count), stream);
 }

@@ -42,8 +42,9 @@ MiirPlan PlanLine(const LowerOptions& options, const Settings& settings) {
   const auto multiplies = [](const PlannedKernel& kernel) {
     return kernel.spec.kind != KernelSpec::Kind::Sum;
   };
-  const std::size_t kernel = options.kernel.value_or(
-      std::ranges::find_if(plan.kernels, multiplies) - plan.kernels.begin());
+  const auto tiled = std::ranges::find_if(plan.kernels, multiplies);
+  const std::size_t kernel =
+      options.kernel.value_or(tiled == plan.kernels.end() ? 0 : tiled - plan.kernels.begin());
   if (kernel >= plan.kernels.size()) {
     Fail(Status::InvalidArgument, "there is no kernel {}: the problem has {}", kernel,
          plan.kernels.size());

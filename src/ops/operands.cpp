@@ -147,6 +147,21 @@ std::string_view ToString(Operand operand) {
   return index < kNames.size() ? kNames[index] : "unknown";
 }
 
+void Addresses::Bind(Operand operand, const BoundValue& value) {
+  if (static_cast<std::size_t>(operand) >= kOperandCount)
+    Fail(Status::InvalidArgument, "there is no operand {}", static_cast<int>(operand));
+  const double* number = std::get_if<double>(&value);
+  if (IsScalar(operand) != (number != nullptr)) {
+    Fail(Status::InvalidArgument, "{} takes {}", ToString(operand),
+         IsScalar(operand) ? "a number, not an address" : "an address, not a number");
+  }
+  const void* address = number != nullptr ? number : std::get<const void*>(value);
+  void*& bound = (*this)[operand];
+  if (bound != nullptr && bound != address)
+    Fail(Status::InvalidArgument, "{} is given two values", ToString(operand));
+  bound = const_cast<void*>(address);
+}
+
 std::array<Operand, 3> OperandsOf(const Problem& problem) {
   using enum Operand;
   if (std::holds_alternative<Gemm>(problem.operation)) return {A, B, C};

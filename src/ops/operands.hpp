@@ -11,11 +11,19 @@ namespace kiln {
 
 inline constexpr std::size_t kOperandCount = static_cast<std::size_t>(Operand::Workspace) + 1;
 
-/// One execution's addresses. Those that were not given are null.
+constexpr bool IsScalar(Operand operand) {
+  return operand == Operand::Epsilon || operand == Operand::Momentum;
+}
+
+/// One execution's addresses. Those that were not given are null, and a scalar's is that of its
+/// double.
 class Addresses {
  public:
   void*& operator[](Operand operand) { return by_operand_[static_cast<std::size_t>(operand)]; }
   void* operator[](Operand operand) const { return by_operand_[static_cast<std::size_t>(operand)]; }
+
+  /// Borrows the value. Throws InvalidArgument if it is of the wrong kind, or a second one.
+  void Bind(Operand operand, const BoundValue& value);
 
   float* Floats(Operand operand) const { return static_cast<float*>((*this)[operand]); }
 

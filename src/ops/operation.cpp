@@ -21,13 +21,7 @@ bool Operation::IsSettled() const { return Planned().kernels().is_settled(); }
 void Operation::Execute(std::span<const Binding> bindings, std::optional<Stream> stream) const {
   const detail::PlannedOperation& planned = Planned();
   Addresses addresses;
-  for (const auto& [operand, address] : bindings) {
-    if (static_cast<std::size_t>(operand) >= kOperandCount)
-      Fail(Status::InvalidArgument, "there is no operand {}", static_cast<int>(operand));
-    if (addresses[operand] != nullptr && addresses[operand] != address)
-      Fail(Status::InvalidArgument, "{} is given two addresses", ToString(operand));
-    addresses[operand] = const_cast<void*>(address);
-  }
+  for (const auto& [operand, value] : bindings) addresses.Bind(operand, value);
   planned.Check(addresses);
   Launcher launcher(planned.queue(), stream);
   planned.kernels().launch(addresses, launcher);

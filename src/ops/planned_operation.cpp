@@ -28,8 +28,10 @@ bool MayShareAddress(const TensorUse& read, const TensorUse& written, bool is_pr
   using enum Operand;
   if (written.operand == NextRunningMean) return read.operand == RunningMean;
   if (written.operand == NextRunningVariance) return read.operand == RunningVariance;
-  // Bias and those after it are vectors that many work-items use.
-  return !is_problem && !read.is_written && std::max(read.operand, written.operand) < Bias &&
+  const auto is_whole = [](const TensorUse& use) {
+    return std::ranges::count(std::array{X, Y, Dx, Dy, A, B, C}, use.operand) != 0;
+  };
+  return !is_problem && !read.is_written && is_whole(read) && is_whole(written) &&
          HaveOneLayout(read.tensor, written.tensor);
 }
 
@@ -81,7 +83,7 @@ void detail::PlannedOperation::Check(const Addresses& addresses) const {
            ToString(other));
     }
   }
-  for (const Operand scalar : {Operand::Epsilon, Operand::Momentum}) {
+  for (const Operand scalar : kernels_.scalars) {
     if (const void* value = addresses[scalar])
       CheckScalar(scalar, *static_cast<const double*>(value));
   }

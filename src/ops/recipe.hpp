@@ -15,6 +15,7 @@ struct Kernels {
   /// The tensors' addresses have been checked.
   std::function<void(const Addresses&, Launcher&)> launch = [](const Addresses&, Launcher&) {};
   std::size_t workspace_bytes = 0;
+  std::vector<Operand> scalars{};  ///< Those that it reads if they are given.
   std::function<bool()> is_settled = [] { return true; };
 };
 

@@ -54,7 +54,6 @@ class SampleSizes {
 
  private:
   std::vector<std::pair<std::int64_t, std::int64_t>> ExtentsOf(std::size_t dim) const {
-    constexpr std::int64_t kMostStride = 4;
     const auto* convolution = std::get_if<Convolution>(&problem_.operation);
     const bool is_gemm = convolution == nullptr;
     if (is_gemm ? dim != 1 : dim == 1) return {{tensors_[0]->dims[dim], tensors_[1]->dims[dim]}};
@@ -69,10 +68,14 @@ class SampleSizes {
     const std::int64_t filter = convolution->w.dims[dim];
     const std::int64_t least = std::max<std::int64_t>(
         1, axis.dilation * (filter - 1) + 1 - axis.pad_before - axis.pad_after);
-    const bool is_last = dim - 1 == convolution->axes.size();
-    const std::int64_t count = std::min(axis.stride, kMostStride) * (is_last ? period_ + 1 : 2);
-    for (std::int64_t size = least; size < least + count; ++size)
-      extents.emplace_back(size, axis.OutputExtent(size, filter));
+    // Only along the last dim can a vector's worth of inputs or outputs matter.
+    const std::int64_t period = dim - 1 == convolution->axes.size() ? period_ : 2;
+    for (std::int64_t step = 0; step <= period; ++step) {
+      for (std::int64_t rest = 0; rest < std::min(axis.stride, period); ++rest) {
+        const std::int64_t size = least + step * axis.stride + rest;
+        extents.emplace_back(size, axis.OutputExtent(size, filter));
+      }
+    }
     return extents;
   }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -78,6 +79,14 @@ void CheckActivation(const Activation& activation) {
   }
   if (std::isnan(activation.alpha) || std::isnan(activation.beta) || std::isnan(activation.gamma)) {
     Fail(Status::InvalidArgument, "the activation's alpha, beta or gamma is not a number");
+  }
+  using enum ActivationMode;
+  const bool needs_parameters =
+      std::ranges::count(std::array{Tanh, Power, ClippedRelu, Clamp}, activation.mode) != 0;
+  if (needs_parameters && activation == Activation{activation.mode}) {
+    Fail(Status::InvalidArgument,
+         "activation mode {} is always 0 unless its alpha, beta or gamma is set",
+         static_cast<int>(activation.mode));
   }
 }
 

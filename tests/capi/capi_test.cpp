@@ -92,6 +92,7 @@ TEST_F(CApi, NumbersThatMeanNothingAreRefused) {
   pair.rank = 9;
   expect_refusal(kilnPlanAdd(handle, &pair, &pair, &pair, {}, &operation), "rank of a is 9");
   EXPECT_STREQ(kilnGetErrorString(kilnStatus{77}), "unknown status");
+  EXPECT_STREQ(kilnGetVersion(), KILN_VERSION);
   EXPECT_STREQ(kilnGetErrorString(KILN_NOT_FOUND), "not found");
 }
 
@@ -168,21 +169,21 @@ TEST_F(CApi, BatchNormBothWays) {
   Floats x{1, 5}, y(2), dy{3, 1}, dx(2);
   float scale = 2, bias = 10, mean = 0, inverse = 0, running = 0, variance = 0, dscale = 0,
         dbias = 0;
-  const std::vector<kilnBinding> bindings{{KILN_OPERAND_X, x.data()},
-                                          {KILN_OPERAND_Y, y.data()},
-                                          {KILN_OPERAND_DY, dy.data()},
-                                          {KILN_OPERAND_DX, dx.data()},
-                                          {KILN_OPERAND_SCALE, &scale},
-                                          {KILN_OPERAND_BIAS, &bias},
-                                          {KILN_OPERAND_MEAN, &mean},
-                                          {KILN_OPERAND_INVERSE_DEVIATION, &inverse},
-                                          {KILN_OPERAND_RUNNING_MEAN, &running},
-                                          {KILN_OPERAND_NEXT_RUNNING_MEAN, &running},
-                                          {KILN_OPERAND_RUNNING_VARIANCE, &variance},
-                                          {KILN_OPERAND_NEXT_RUNNING_VARIANCE, &variance},
-                                          {KILN_OPERAND_VARIANCE, &variance},
-                                          {KILN_OPERAND_DSCALE, &dscale},
-                                          {KILN_OPERAND_DBIAS, &dbias}};
+  std::vector<kilnBinding> bindings{{KILN_OPERAND_X, x.data()},
+                                    {KILN_OPERAND_Y, y.data()},
+                                    {KILN_OPERAND_DY, dy.data()},
+                                    {KILN_OPERAND_DX, dx.data()},
+                                    {KILN_OPERAND_SCALE, &scale},
+                                    {KILN_OPERAND_BIAS, &bias},
+                                    {KILN_OPERAND_MEAN, &mean},
+                                    {KILN_OPERAND_INVERSE_DEVIATION, &inverse},
+                                    {KILN_OPERAND_RUNNING_MEAN, &running},
+                                    {KILN_OPERAND_NEXT_RUNNING_MEAN, &running},
+                                    {KILN_OPERAND_RUNNING_VARIANCE, &variance},
+                                    {KILN_OPERAND_NEXT_RUNNING_VARIANCE, &variance},
+                                    {KILN_OPERAND_VARIANCE, &variance},
+                                    {KILN_OPERAND_DSCALE, &dscale},
+                                    {KILN_OPERAND_DBIAS, &dbias}};
   EXPECT_OK(kilnPlanBatchNormTraining(handle, &pair, &pair,
                                       {KILN_SAVED_STATISTICS | KILN_RUNNING_STATISTICS, {}, 0, 0.5},
                                       &operation));
@@ -193,7 +194,8 @@ TEST_F(CApi, BatchNormBothWays) {
       kilnPlanBatchNormBackward(handle, &pair, &pair, &pair, {KILN_SAVED_STATISTICS}, &operation));
   Run(bindings);
   EXPECT_THAT((Floats{dscale, dbias}), ElementsAre(-2, 4));
-  EXPECT_OK(kilnPlanBatchNormInference(handle, &pair, &pair, {.epsilon = 12}, &operation));
+  EXPECT_OK(kilnPlanBatchNormInference(handle, &pair, &pair, {}, &operation));
+  bindings.push_back({KILN_OPERAND_EPSILON, nullptr, 12});
   Run(bindings);
   EXPECT_THAT(y, ElementsAre(9, 11));
 }

@@ -56,6 +56,11 @@ TEST_F(Lower, AsyncCopyThatIsAlwaysInThePaddingReadsNoBytes) {
   EXPECT_THAT(lowered["code"].get<std::string>(), testing::ContainsRegex("cp.async[^\n]*i32 0\\)"));
 }
 
+TEST_F(Lower, ShowsTheKernelOfASumOfNothing) {
+  const Json lowered = KilnJson({"lower", "--target", "gfx942", "--emit", "llvm", "5 4 0"});
+  EXPECT_THAT(lowered["code"].get<std::string>(), HasSubstr("kiln_sum"));
+}
+
 TEST_F(Lower, TakesALineThatStartsWithADash) {
   const std::string line = "-t f32 -m 3 -n 3 -k 3";
   EXPECT_EQ(KilnJson({"lower", "--target", "gfx942", "--", line})["kernel_count"], 1);

@@ -47,6 +47,14 @@ TEST_P(BatchNorm, StaysAccurateWhenTheMeanIsAThousandDeviations) {
   }
 }
 
+TEST_P(BatchNorm, StaysAccurateWhenTheFirstElementIsFarFromTheRest) {
+  if (IsSimulated()) GTEST_SKIP() << "it is too large";
+  ExpectMatches({.x = Tensor::Packed(DataType::F32, {32, 8, 64, 64}),
+                 .mean = 1000,
+                 .tolerance = 2e-4,
+                 .first = 0});
+}
+
 TEST_P(BatchNorm, TakesSlicesAndUnalignedTensors) {
   constexpr DataType kType = DataType::F32;
   const Dims dims{3, 4, 2, 4};
@@ -70,28 +78,28 @@ TEST_P(BatchNorm, TakesItsScalarsAtExecution) {
   const Placed mean(handle(), one);
   const Placed variance(handle(), one);
   const Placed workspace = Scratch(handle(), training.GetWorkspaceSize());
-  double epsilon = 16;
-  const double momentum = 0.5;
-  const std::vector<Binding> bindings{{X, x},
-                                      {Y, x},
-                                      {Scale, scale},
-                                      {Bias, zero},
-                                      {RunningMean, zero},
-                                      {RunningVariance, zero},
-                                      {NextRunningMean, mean},
-                                      {NextRunningVariance, variance},
-                                      {Workspace, workspace},
-                                      {Epsilon, &epsilon},
-                                      {Momentum, &momentum}};
+  std::vector<Binding> bindings{{X, x},
+                                {Y, x},
+                                {Scale, scale},
+                                {Bias, zero},
+                                {RunningMean, zero},
+                                {RunningVariance, zero},
+                                {NextRunningMean, mean},
+                                {NextRunningVariance, variance},
+                                {Workspace, workspace},
+                                {Momentum, 0.5},
+                                {Epsilon, 16.0F}};
   training.Execute(bindings);
   ExpectClose("y", x.Read(), {-3, 3}, DataType::F32);
   EXPECT_THAT(mean.Read(), ElementsAre(2));
   EXPECT_THAT(variance.Read(), ElementsAre(9));
-  epsilon = -1;
+  bindings.back().value = &bindings;
+  EXPECT_FAILS(training.Execute(bindings), kInvalid, "Epsilon takes a number");
+  bindings.back().value = -1.0;
   EXPECT_FAILS(training.Execute(bindings), kInvalid, "epsilon is -1");
 }
 
-TEST_P(BatchNorm, EmptyBatchOnlyZeroesTheGradientsOfScaleAndBias) {
+TEST_P(BatchNorm, EmptyBatchKeepsTheStatisticsAndHasGradientsOfZero) {
   using enum Operand;
   const Tensor empty = Tensor::Packed(DataType::F32, {0, 2, 3});
   const Tensor vector = Tensor::Packed(DataType::F32, {2});
@@ -101,6 +109,15 @@ TEST_P(BatchNorm, EmptyBatchOnlyZeroesTheGradientsOfScaleAndBias) {
   Operation(handle(), BatchNormTraining{empty, empty})
       .Execute({{Scale, ones}, {Bias, ones}, {Mean, first}, {InverseDeviation, second}});
   EXPECT_THAT(first.Read(), Each(7));
+  const Operation running(handle(), BatchNormTraining{empty, empty, {}, 1e-5, 0.5, false});
+  running.Execute({{Scale, ones},
+                   {Bias, ones},
+                   {RunningMean, ones},
+                   {RunningVariance, ones},
+                   {NextRunningMean, first},
+                   {NextRunningVariance, second}});
+  EXPECT_THAT(first.Read(), Each(1));
+  EXPECT_THAT(second.Read(), Each(1));
   Operation(handle(), BatchNormBackward{empty, empty, empty, {}, 1e-5})
       .Execute({{Scale, ones}, {Dscale, first}, {Dbias, second}});
   EXPECT_THAT(first.Read(), Each(0));

@@ -54,6 +54,12 @@ Values Mapped(Values values, Function function) {
   return values;
 }
 
+Values InputOf(const NormCase& test) {
+  Values x = RandomFor(test.x, 1, test.mean);
+  x[0] = test.first.value_or(x[0]);
+  return x;
+}
+
 class NormCheck {
  public:
   NormCheck(const Handle& handle, const Reference& reference, const NormCase& test)
@@ -61,7 +67,7 @@ class NormCheck {
         test_(test),
         vector_{DataType::F32, {test.x.dims[1]}, {1}, 4},
         inputs_{test.x.dims,
-                RandomFor(test.x, 1, test.mean),
+                InputOf(test),
                 RandomFor(test.result, 2),
                 RandomFor(vector_, 3, 1, 0.5),
                 RandomFor(vector_, 4),

@@ -41,6 +41,7 @@ struct NormCase {
   Activation activation{};
   double mean = 0.5;
   double tolerance = 2e-5;
+  std::optional<double> first{};  ///< In place of x's first element.
 };
 
 /// Training, then both forms of inference and of backward.

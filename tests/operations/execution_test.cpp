@@ -26,6 +26,7 @@ TEST_P(Execution, RefusesBadAddressesAndLaunchesNothing) {
   EXPECT_FAILS(operation.Execute({{X, unaligned}, {Y, x}}), kInvalid, "X is at", "16 bytes");
   EXPECT_FAILS(operation.Execute({{X, x}, {Y, x}, {Y, unaligned}}), kInvalid, "Y is given two");
   EXPECT_FAILS(operation.Execute({{static_cast<Operand>(99), x}}), kInvalid, "no operand 99");
+  EXPECT_FAILS(operation.Execute({{X, 1.0}}), kInvalid, "X takes an address");
   relu.y.strides = {1, 2};
   EXPECT_FAILS(Operation(handle(), relu).Execute({{X, x}, {Y, x}}), kInvalid, "Y and X cannot");
   EXPECT_FAILS(Operation().Execute({}), kInvalid, "blank");
@@ -45,15 +46,17 @@ TEST_P(Execution, SaysWhyItIsUnsupportedWithoutCompiling) {
   EXPECT_THAT(why(ActivationForward{integers, square}), HasSubstr("X is i8"));
   EXPECT_THAT(why(ActivationForward{deep, deep}), HasSubstr("the limit is 8"));
   EXPECT_THAT(why(Add{square, square, {DataType::F32, {2, 2}, {1, 1}}}), HasSubstr("overlap"));
+  EXPECT_THAT(why(ActivationForward{square, square, {ActivationMode::Tanh}}),
+              HasSubstr("always 0"));
   EXPECT_THAT(why(BatchNormInference{square, square}), HasSubstr("3 to 5 dims"));
   EXPECT_THAT(why(BatchNormTraining{image, image, {}, 1e-5, 2}), HasSubstr("momentum is 2"));
   EXPECT_EQ(handle().GetStatistics().compiles, 0);
 }
 
-TEST_P(Execution, OutlivesItsHandle) {
+TEST_P(Execution, OutlivesItsHandleAndIgnoresWhatItHasNoUseFor) {
   const Placed x(handle(), square, {-1, 2, -3, 4});
   const Operation operation(Handle(handle().GetStream(), settings), relu);
-  operation.Execute({{Operand::X, x}, {Operand::Y, x}});
+  operation.Execute({{Operand::X, x}, {Operand::Y, x}, {Operand::Momentum, -1.0}});
   EXPECT_THAT(x.Read(), ElementsAre(0, 2, 0, 4));
 }
 

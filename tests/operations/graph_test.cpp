@@ -50,8 +50,7 @@ class Graphs : public DeviceTest {
     const GraphPlan plan(handle(), graph);
     EXPECT_EQ(plan.GetSteps(), steps);
     std::map<Uid, Placed> tensors;
-    const double epsilon = 0.5;
-    std::vector<UidBinding> bindings{{kEpsilon, &epsilon}};
+    std::vector<UidBinding> bindings{{kEpsilon, 0.5}};
     for (const auto& [uid, tensor] : graph.tensors) {
       const Values values = RandomFor(tensor, static_cast<unsigned>(uid));
       bindings.push_back({uid, tensors.try_emplace(uid, handle(), tensor, values).first->second});
@@ -109,6 +108,14 @@ TEST_P(Graphs, ConvolutionTakesInItsEpilogue) {
   EXPECT_EQ(GraphPlan(handle(), Block()).GetWorkspaceSize(), 0);
 }
 
+TEST_P(Graphs, CanBeLoadedForAnySizeAndPlannedWithoutBlocking) {
+  LoadForAnySize(handle(), Block());
+  const auto compiles = handle().GetStatistics().compiles;
+  const GraphPlan plan(handle(), Block(), {.is_non_blocking = true});
+  ASSERT_TRUE(Eventually([&] { return plan.IsSettled(); }));
+  EXPECT_EQ(handle().GetStatistics().compiles, compiles + 1);
+}
+
 TEST_P(Graphs, ChainWithWideTensorsBetweenNarrowOnesIsFusedWhole) {
   Graph graph = Block();
   for (Tensor& tensor : std::views::values(graph.tensors)) tensor.type = DataType::F16;
@@ -151,6 +158,10 @@ TEST_P(Graphs, BatchNormTakesInItsActivationAndItsEpsilonEitherWay) {
                 {{X, kX}, {Scale, kScale}, {Bias, kBias}, {Epsilon, kEpsilon}, {Y, 1}}},
                {ActivationForward, "relu", {{X, 1}, {Y, kY}}, kRelu}}};
   ExpectFusesTo(graph, {"norm + relu"});
+  Graph cropped = graph;
+  cropped.tensors[kX] = cropped.virtual_tensors[1] = Tensor::Packed(DataType::F32, {2, 4, 3, 3});
+  cropped.tensors[kY] = {DataType::F32, {2, 4, 3, 3}, {100, 25, 5, 1}};
+  ExpectFusesTo(cropped, {"norm", "relu"});
   const Placed any = Scratch(handle(), 1 << 16);
   EXPECT_FAILS(GraphPlan(handle(), graph).Execute({}, any), kInvalid, "Epsilon has no value");
   EXPECT_FAILS(GraphPlan(handle(), graph).Execute({}, nullptr), kInvalid, "needs a workspace");

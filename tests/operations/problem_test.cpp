@@ -33,11 +33,17 @@ TEST_P(Problems, EachDirectionAndEpilogue) {
        {"convfp16 -n 2 -c 8 -H 6 -W 5 -k 16 -y 3 -x 3 -p 1 -q 1",
         "conv -n 2 -c 4 -H 5 -W 5 -k 4 -y 1 -x 1 -F 1 --in_alignment 4 --bias 1 --activation relu",
         "-t bf16 -g 2 -m 20 -n 24 -k 40 --bias 1 --residual 1 --activation tanh --alpha 1 --beta 1",
-        "-t f32 -g 1 -m 5 -n 4 -k 0 --bias 1", "-t f32 -g 1 -m 5 -n 0 -k 4",
+        "-t f32 -g 1 -m 5 -n 4 -k 0", "-t f32 -g 1 -m 5 -n 0 -k 4",
         "conv -n 0 -c 4 -H 5 -W 5 -k 4"}) {
     for (const Problem& problem : ParseLine(line))
       EXPECT_EQ(FaultOf(handle(), Operation(handle(), problem), problem), "") << ToLine(problem);
   }
+}
+
+TEST_P(Problems, SumOfNothingStillGetsItsBias) {
+  if (IsSimulated()) GTEST_SKIP() << "v_pk_add_f32 reads only half of a pair of scalar registers";
+  const Problem problem = ParseLine("-t f32 -g 1 -m 5 -n 4 -k 0 --bias 1").at(0);
+  EXPECT_EQ(FaultOf(handle(), Operation(handle(), problem), problem), "");
 }
 
 TEST_P(Problems, ResultCannotBeItsOwnResidual) {

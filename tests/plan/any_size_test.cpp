@@ -15,8 +15,10 @@ TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
   std::vector<std::string> layers{"-t f16 -g 1 -m {1}{2} -n 256 -k 4096",
                                   "-t f16 -transA true -g 1 -m {1} -n 64 -k 64"};
   for (const std::string_view layout : {kLast, std::string_view()}) {
-    for (const char* window : {"-y 1 -x 1", "-y 3 -x 3 -p 1 -q 1", "-y 1 -x 1 -u 2 -v 2",
-                               "-y 3 -x 3 -p 1 -q 1 -u 2 -v 2"}) {
+    for (const char* window :
+         {"-y 1 -x 1", "-y 3 -x 3 -p 1 -q 1", "-y 1 -x 1 -u 2 -v 2",
+          "-y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-y 14 -x 14 -u 14 -v 14 -p 7 -q 7 -F 5",
+          "-y 16 -x 16 -u 16 -v 16 -p 8 -q 8 -F 5"}) {
       layers.push_back(
           fmt::format("convfp16 -n {{0}} -H {{1}} -W {{2}} -c 128 -k 256 {}{}", window, layout));
     }
@@ -30,7 +32,7 @@ TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
     for (std::size_t direction = 0; const Problem& usual : problems(8, 14, 14)) {
       const std::vector<KernelSpec> specs = KernelsForAnySize(usual, options);
       for (int round = 0; round < 40; ++round) {
-        const auto size = [&] { return 1 + random() % (1U << random() % 8); };
+        const auto size = [&] { return 1 + random() % (1U << random() % 9); };
         const std::array sizes{size(), size(), size()};
         const Problem problem = problems(sizes[0], sizes[1], sizes[2]).at(direction);
         for (const Plan& plan : {MakePlan(problem, options), GeneralPlan(problem, options)}) {

@@ -5,13 +5,27 @@
 
 using namespace kiln_kernels;
 
+/// The median of three rows, since one far from the rest would bring the cancellation back.
+template <int kWidth>
+__device__ Vector<FIRST, kWidth> Pivot(const Walker<kWidth>& walker) {
+  const auto at = [&](Long row) {
+    return walker.template Read<false>(walker.RowOfBand(row)).first;
+  };
+  const auto a = at(0), b = at(walker.BandRows() / 3), c = at(walker.BandRows() * 2 / 3);
+  Vector<FIRST, kWidth> pivot;
+#pragma unroll
+  for (int lane = 0; lane < kWidth; ++lane)
+    pivot.Set(lane, fmaxf(fminf(a[lane], b[lane]), fminf(fmaxf(a[lane], b[lane]), c[lane])));
+  return pivot;
+}
+
 template <int kWidth>
 __device__ void Moments(const Walk& walk, const Tensors& tensors, Pair* pairs) {
   const Walker<kWidth> walker(walk, tensors);
   Pair sums[kWidth] = {};
   Vector<FIRST, kWidth> pivot{};
   if (!walker.IsIdle()) {
-    pivot = walker.template Read<false>(walker.BandStart()).first;
+    pivot = Pivot(walker);
     walker.template ForEachRow<false>([&](const Inputs<kWidth>& inputs) {
 #pragma unroll
       for (int lane = 0; lane < kWidth; ++lane) {
@@ -37,6 +51,12 @@ extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
     kiln_statistics(Walk walk, const Pair* pairs, float epsilon, float* means,
                     float* inverse_deviations, RunningStatistics running) {
   const unsigned channel = blockIdx.x;
+  if (walk.rows == 0) {
+    if (running.mean == nullptr || threadIdx.x != 0) return;
+    running.next_mean[channel] = running.mean[channel];
+    running.next_variance[channel] = running.variance[channel];
+    return;
+  }
   const float pivot = pairs[Long{channel} * walk.columns_per_channel * walk.bands].first;
   const Pair sum = SumOverChannel(walk, pairs, [&](Pair moments, unsigned band) {
     const float distance = moments.first - pivot;

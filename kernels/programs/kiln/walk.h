@@ -56,7 +56,7 @@ class Walker {
 
   __device__ bool IsIdle() const { return vector_ >= walk_.vectors.extent || rank_ >= height_; }
   __device__ Long BandRows() const { return RowsInBand(walk_, band_); }
-  __device__ Row BandStart() const { return RowAt(band_ * walk_.rows_per_band); }
+  __device__ Row RowOfBand(Long index) const { return RowAt(band_ * walk_.rows_per_band + index); }
   __device__ unsigned Channel(int lane) const { return Column(lane) / walk_.columns_per_channel; }
 
   template <bool kHasSecond>
@@ -71,7 +71,7 @@ class Walker {
   template <bool kHasSecond, typename Use>
   __device__ void ForEachRow(Use use) const {
     const Row step = RowAt(height_);
-    Row next = RowAt(band_ * walk_.rows_per_band + rank_);
+    Row next = RowOfBand(rank_);
     for (int first = 0; Has(first); first += kUnroll) {
       Inputs<kWidth> inputs[kUnroll];
 #pragma unroll
@@ -90,7 +90,7 @@ class Walker {
   template <bool kHasSecond, typename NumbersOf, typename Compute>
   __device__ void MapRows(NumbersOf numbers_of, Compute compute) const {
     const Row step = RowAt(height_);
-    Row next = RowAt(band_ * walk_.rows_per_band + rank_);
+    Row next = RowOfBand(rank_);
     Inputs<kWidth> inputs[kUnroll] = {};
     Long offsets[kUnroll];
 #pragma unroll

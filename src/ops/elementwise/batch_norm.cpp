@@ -18,6 +18,13 @@ WalkPlan WalkOn(const Handle& handle, const TensorTriple& tensors,
   return {tensors, groups_per_unit * static_cast<std::int64_t>(handle.GetMaxComputeUnits())};
 }
 
+std::vector<Operand> ScalarsOf(std::optional<double> epsilon, std::optional<double> momentum = {}) {
+  std::vector<Operand> scalars;
+  if (epsilon) scalars.push_back(Operand::Epsilon);
+  if (momentum) scalars.push_back(Operand::Momentum);
+  return scalars;
+}
+
 float ScalarOr(const Addresses& addresses, Operand operand, double planned) {
   const auto* given = static_cast<const double*>(addresses[operand]);
   return static_cast<float>(given != nullptr ? *given : planned);
@@ -38,14 +45,14 @@ class BatchStatistics {
         finish_(Bind(handle, program, "kiln_statistics", plan.channels, kFinishGroupSize)) {}
 
   std::size_t WorkspaceBytes() const {
-    return plan_.PairBytes() + 2 * plan_.channels * sizeof(float);
+    return plan_.summing.rows == 0 ? 0 : plan_.PairBytes() + 2 * plan_.channels * sizeof(float);
   }
 
   /// Gives the addresses, with Mean and InverseDeviation where it has put them.
   Addresses Launch(Launcher& launch, Addresses addresses, bool is_saved,
                    const RunningStatistics& running = {}) const {
     using enum Operand;
-    if (!is_saved) {
+    if (!is_saved && WorkspaceBytes() > 0) {
       addresses[Mean] = static_cast<char*>(addresses[Workspace]) + plan_.PairBytes();
       addresses[InverseDeviation] = addresses.Floats(Mean) + plan_.channels;
     }
@@ -75,15 +82,16 @@ Kernels LoadInference(const Handle& handle, const BatchNormInference& norm,
   return {[normalize = plan.Bind(handle, program, "kiln_normalize", plan.mapping),
            walk = plan.mapping, with = ParametersOf(norm.activation),
            epsilon = norm.epsilon](const Addresses& addresses, Launcher& launch) {
-    using enum Operand;
-    Normalization all = NormalizationOf(addresses);
-    if (epsilon) {
-      all.spread = addresses.Floats(Variance);
-      all.epsilon = ScalarOr(addresses, Epsilon, *epsilon);
-      all.is_variance = 1;
-    }
-    launch(normalize, walk, Tensors{addresses[X], nullptr, addresses[Y]}, all, with);
-  }};
+            using enum Operand;
+            Normalization all = NormalizationOf(addresses);
+            if (epsilon) {
+              all.spread = addresses.Floats(Variance);
+              all.epsilon = ScalarOr(addresses, Epsilon, *epsilon);
+              all.is_variance = 1;
+            }
+            launch(normalize, walk, Tensors{addresses[X], nullptr, addresses[Y]}, all, with);
+          },
+          0, ScalarsOf(norm.epsilon)};
 }
 
 Kernels LoadTraining(const Handle& handle, const BatchNormTraining& norm,
@@ -106,7 +114,7 @@ Kernels LoadTraining(const Handle& handle, const BatchNormTraining& norm,
             launch(normalize, walk, Tensors{addresses[X], nullptr, addresses[Y]},
                    NormalizationOf(addresses), with);
           },
-          statistics.WorkspaceBytes()};
+          statistics.WorkspaceBytes(), ScalarsOf(norm.epsilon, norm.momentum)};
 }
 
 Kernels LoadBackward(const Handle& handle, const BatchNormBackward& norm,
@@ -136,7 +144,7 @@ Kernels LoadBackward(const Handle& handle, const BatchNormBackward& norm,
                    addresses[Dbias]);
             launch(map, plan.mapping, bound, all, with, addresses[Dscale], addresses[Dbias]);
           },
-          statistics ? statistics->WorkspaceBytes() : plan.PairBytes()};
+          statistics ? statistics->WorkspaceBytes() : plan.PairBytes(), ScalarsOf(norm.epsilon)};
 }
 
 }  // namespace
@@ -154,7 +162,7 @@ Recipe RecipeFor(const Handle& handle, const BatchNormTraining& norm) {
   CheckScalar(Operand::Momentum, norm.momentum.value_or(0));
   const TensorTriple tensors{&norm.x, &norm.x, &norm.y};
   return [&, tensors, plan = WalkOn(handle, tensors)] {
-    return plan.mapping.rows == 0 ? Kernels() : LoadTraining(handle, norm, tensors, plan);
+    return plan.channels == 0 ? Kernels() : LoadTraining(handle, norm, tensors, plan);
   };
 }
 

@@ -45,7 +45,9 @@ Kernels WithoutBlocking(const Handle& handle, const Problem& problem, std::size_
             const Executable* specialized = request->executable();
             (specialized != nullptr ? *specialized : general)(InSlots(names, addresses), launcher);
           },
-          workspace_bytes, [request] { return request->IsSettled(); }};
+          workspace_bytes,
+          {},
+          [request] { return request->IsSettled(); }};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "ops/graph/fusion.hpp"
 
 #include "ops/graph/nodes.hpp"
+#include "ops/planned_operation.hpp"
 
 #include <algorithm>
 
@@ -9,8 +10,8 @@ namespace {
 
 class Fuser {
  public:
-  explicit Fuser(const Graph& graph)
-      : graph_(graph), nodes_(graph.nodes.begin(), graph.nodes.end()) {
+  Fuser(const Handle& handle, const Graph& graph)
+      : handle_(handle), graph_(graph), nodes_(graph.nodes.begin(), graph.nodes.end()) {
     for (std::size_t index = 0; index < nodes_.size(); ++index) {
       for (const auto& [operand, uid] : nodes_[index]->operands) {
         if (!IsResult(nodes_[index]->kind, operand)) readers_.emplace(uid, Reader{index, operand});
@@ -55,7 +56,7 @@ class Fuser {
 
   bool CanRun(const GraphNode& node) const {
     try {
-      Describe(graph_, node);
+      CheckSupported(handle_, Describe(graph_, node));
       return true;
     } catch (const Error&) {
       return false;
@@ -64,7 +65,7 @@ class Fuser {
 
   /// What the addend would be to a convolution or GEMM that has neither yet.
   std::optional<Operand> RoleOfAddend(const GraphNode& node, Uid addend) const {
-    if (node.kind > NodeKind::Gemm) return std::nullopt;
+    if (!IsConvolution(node.kind) && node.kind != NodeKind::Gemm) return std::nullopt;
     const auto& dims = TensorOf(graph_, node.operands.at(MainResult(node))).dims;
     const auto& added = TensorOf(graph_, addend).dims;
     std::vector<std::int64_t> channels(dims.size(), 1);
@@ -155,6 +156,7 @@ class Fuser {
     return true;
   }
 
+  const Handle& handle_;
   const Graph& graph_;
   std::vector<std::optional<GraphNode>> nodes_;
   std::multimap<Uid, Reader> readers_;
@@ -162,6 +164,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<GraphNode> Fuse(const Graph& graph) { return Fuser(graph).Run(); }
+std::vector<GraphNode> Fuse(const Handle& handle, const Graph& graph) {
+  return Fuser(handle, graph).Run();
+}
 
 }  // namespace kiln

@@ -14,7 +14,7 @@ namespace {
 /// The nodes to run, each of which can be planned.
 std::vector<GraphNode> SupportedNodes(const Handle& handle, const Graph& graph) {
   CheckStructure(graph);
-  std::vector<GraphNode> nodes = Fuse(graph);
+  std::vector<GraphNode> nodes = Fuse(handle, graph);
   for (const GraphNode& node : nodes)
     Blaming(Label(node), [&] { CheckSupported(handle, Describe(graph, node)); });
   return nodes;
@@ -43,6 +43,11 @@ class GraphPlan::Schedule {
 
   std::size_t workspace_bytes() const { return workspace_bytes_; }
 
+  bool IsSettled() const {
+    return std::ranges::all_of(
+        steps_, [](const Step& step) { return step.operation.kernels().is_settled(); });
+  }
+
   std::vector<std::string> StepNames() const {
     std::vector<std::string> names;
     std::ranges::transform(steps_, std::back_inserter(names), &Step::name);
@@ -59,12 +64,12 @@ class GraphPlan::Schedule {
     }
     Bound bound;
     std::fill_n(bound.begin(), bound_uids_.size(), nullptr);
-    for (const auto& [uid, address] : bindings) {
+    for (const auto& [uid, value] : bindings) {
       const std::size_t index = IndexOfUid(uid);
       if (index == bound_uids_.size() || bound_uids_[index] != uid) continue;
-      if (bound[index] != nullptr && bound[index] != address)
-        Fail(Status::InvalidArgument, "the uid {} is given two addresses", uid);
-      bound[index] = const_cast<void*>(address);
+      if (bound[index] != nullptr && *bound[index] != value)
+        Fail(Status::InvalidArgument, "the uid {} is given two values", uid);
+      bound[index] = &value;
     }
     for (const Step& step : steps_)
       Blaming(step.label, [&] { step.operation.Check(AddressesOf(step, bound, workspace)); });
@@ -77,7 +82,7 @@ class GraphPlan::Schedule {
   }
 
  private:
-  using Bound = std::array<void*, kMaxGraphSize>;
+  using Bound = std::array<const BoundValue*, kMaxGraphSize>;
   using Places = std::vector<std::pair<Operand, std::size_t>>;
 
   struct Step {
@@ -122,10 +127,11 @@ class GraphPlan::Schedule {
   static Addresses AddressesOf(const Step& step, const Bound& bound, void* workspace) {
     Addresses addresses;
     for (const auto& [operand, index] : step.bound) {
-      addresses[operand] = bound[index];
-      // Without one, the operation would use its planned value, which is only a stand-in.
-      if (bound[index] == nullptr && (operand == Operand::Epsilon || operand == Operand::Momentum))
+      if (bound[index] != nullptr) {
+        addresses.Bind(operand, *bound[index]);
+      } else if (IsScalar(operand)) {  // Its planned value is only a stand-in.
         Fail(Status::InvalidArgument, "{} has no value", ToString(operand));
+      }
     }
     for (const auto& [operand, offset] : step.in_workspace) {
       if (offset != Arena::kNowhere) addresses[operand] = static_cast<char*>(workspace) + offset;
@@ -149,11 +155,21 @@ const GraphPlan::Schedule& GraphPlan::Planned() const {
 
 std::size_t GraphPlan::GetWorkspaceSize() const { return Planned().workspace_bytes(); }
 
+bool GraphPlan::IsSettled() const { return Planned().IsSettled(); }
+
 std::vector<std::string> GraphPlan::GetSteps() const { return Planned().StepNames(); }
 
 void GraphPlan::Execute(std::span<const UidBinding> bindings, void* workspace,
                         std::optional<Stream> stream) const {
   Planned().Execute(bindings, workspace, stream);
+}
+
+void LoadForAnySize(const Handle& handle, const Graph& graph) {
+  for (const GraphNode& node : SupportedNodes(handle, graph)) {
+    const OperationDescription description = Describe(graph, node);
+    if (const auto* problem = std::get_if<Problem>(&description))
+      Blaming(Label(node), [&] { LoadForAnySize(handle, *problem); });
+  }
 }
 
 std::optional<std::string> WhyUnsupported(const Handle& handle, const Graph& graph) {

@@ -10,6 +10,8 @@ namespace kiln {
 /// Of tensors and scalars together, and of nodes.
 inline constexpr std::size_t kMaxGraphSize = 4096;
 
+bool IsConvolution(NodeKind kind);
+
 /// Whether a node of that kind writes the operand.
 bool IsResult(NodeKind kind, Operand operand);
 

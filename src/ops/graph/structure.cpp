@@ -1,4 +1,5 @@
 #include "ops/graph/nodes.hpp"
+#include "ops/operands.hpp"
 #include "problem/checks.hpp"
 #include "support/fail.hpp"
 
@@ -71,7 +72,7 @@ void CheckOperands(const GraphNode& node) {
     if (std::ranges::count(wanted, operand) == 0)
       Fail(Status::InvalidArgument, "it has no use for {}", ToString(operand));
   }
-  if (node.kind > NodeKind::ConvolutionBackwardWeights && !node.axes.empty())
+  if (!IsConvolution(node.kind) && !node.axes.empty())
     Fail(Status::InvalidArgument, "it has axes, but is no convolution");
 }
 
@@ -83,7 +84,7 @@ class Flow {
   void Step(const GraphNode& node) {
     CheckOperands(node);
     for (const auto& [operand, uid] : node.operands) {
-      if (operand == Operand::Epsilon || operand == Operand::Momentum) {
+      if (IsScalar(operand)) {
         if (!graph_.scalars.contains(uid))
           Fail(Status::InvalidArgument, "there is no scalar {}", uid);
       } else if (!IsResult(node.kind, operand)) {
@@ -124,6 +125,11 @@ class Flow {
 };
 
 }  // namespace
+
+bool IsConvolution(NodeKind kind) {
+  return kind == NodeKind::ConvolutionForward || kind == NodeKind::ConvolutionBackwardData ||
+         kind == NodeKind::ConvolutionBackwardWeights;
+}
 
 bool IsResult(NodeKind kind, Operand operand) {
   using enum Operand;
