@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25...3.31)
 project(kiln VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Compile, cache and launch GPU kernels at run time")
 

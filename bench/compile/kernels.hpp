@@ -2,7 +2,7 @@
 
 #include "compiler/compiler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::bench {
 

@@ -4,7 +4,7 @@
 
 #include <kiln/kiln.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -8,7 +8,7 @@
 #include "target/format/names.hpp"
 #include "target/format/schema.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

@@ -2,7 +2,7 @@
 
 #include <kiln/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <string>

@@ -5,7 +5,7 @@
 #include "target/format/yaml.hpp"
 #include "target/registry.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::cli {
 namespace {

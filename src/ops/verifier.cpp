@@ -4,7 +4,7 @@
 #include "ops/verify/reference.hpp"
 #include "ops/verify/sample.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

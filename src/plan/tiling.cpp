@@ -3,7 +3,7 @@
 #include "plan/plan.hpp"
 #include "support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

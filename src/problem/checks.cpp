@@ -3,7 +3,7 @@
 #include "problem/limits.hpp"
 #include "support/fail.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

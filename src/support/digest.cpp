@@ -2,7 +2,7 @@
 
 // The EVP interface spends 1.7 ms on loading providers at first use, more than a cache hit takes.
 #define OPENSSL_API_COMPAT 0x10100000L
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 namespace kiln {

@@ -2,7 +2,7 @@
 
 #include <kiln/log.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -2,7 +2,7 @@
 
 #include <kiln/target.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

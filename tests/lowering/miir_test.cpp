@@ -5,7 +5,7 @@
 #include "ops/verifier.hpp"
 #include "plan/miir_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::test {
 namespace {

@@ -6,7 +6,7 @@
 #include "support/log.hpp"
 #include "support/process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 namespace kiln::test {

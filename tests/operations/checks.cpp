@@ -3,7 +3,7 @@
 #include "ops/verify/reference.hpp"
 #include "problem/checks.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -8,7 +8,7 @@
 #include "tuning/tuner.hpp"
 #include "verified.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::test {
 namespace {

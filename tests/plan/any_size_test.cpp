@@ -3,7 +3,7 @@
 #include "common/helpers.hpp"
 #include "problem/lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

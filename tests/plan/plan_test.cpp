@@ -4,7 +4,7 @@
 #include "lowering/random_problem.hpp"
 #include "problem/lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -8,7 +8,7 @@
 
 #include <kiln/target.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "support/text.hpp"
 #include "target/format/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>

@@ -9,7 +9,7 @@
 #include <kiln/error.hpp>
 #include <kiln/target.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 

@@ -3,7 +3,7 @@
 #include "support/host_cpu.hpp"
 #include "support/process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kiln {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "compiler/code_object/elf.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

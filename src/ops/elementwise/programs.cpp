@@ -2,7 +2,7 @@
 
 #include "support/sort.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

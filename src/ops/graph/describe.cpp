@@ -4,7 +4,7 @@
 #include "problem/limits.hpp"
 #include "support/fail.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace kiln {
 namespace {

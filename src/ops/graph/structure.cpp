@@ -3,7 +3,7 @@
 #include "problem/checks.hpp"
 #include "support/fail.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

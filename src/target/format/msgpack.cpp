@@ -2,7 +2,7 @@
 
 #include "support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <msgpack/null_visitor.hpp>
 #include <msgpack/pack.hpp>
 #include <msgpack/sbuffer.hpp>

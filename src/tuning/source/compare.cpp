@@ -2,7 +2,7 @@
 
 #include "support/narrow_float.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
