@@ -60,6 +60,15 @@ class DeviceTest : public testing::TestWithParam<Backend> {
   std::optional<Handle> handle_;
 };
 
+/// For tests that time kernels.
+class TimingTest : public DeviceTest {
+ protected:
+  void SetUp() override {
+    if (IsSimulated()) GTEST_SKIP() << "a search takes too long on the simulator";
+    DeviceTest::SetUp();
+  }
+};
+
 inline std::string BackendName(const testing::TestParamInfo<Backend>& info) {
   return std::string(ToString(info.param));
 }

@@ -7,7 +7,7 @@
 namespace kiln::test {
 namespace {
 
-class Tuned : public DeviceTest {
+class Tuned : public TimingTest {
  protected:
   /// Stops after a few candidates.
   TunedExecutable Search(const Problem& of, TuningOptions options = {}) const {

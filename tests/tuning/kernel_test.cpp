@@ -39,7 +39,7 @@ TunableKernel WithModes(const Handle& handle, std::vector<MacroValue> modes,
           .grid = [](const Configuration&) { return Size3{kCount}; }};
 }
 
-class OwnKernel : public DeviceTest {
+class OwnKernel : public TimingTest {
  protected:
   // Long enough for every candidate on the busiest machine.
   TuningOptions search{.search = true, .budget = std::chrono::hours(1)};
