@@ -148,7 +148,11 @@ TEST_F(CApi, ActivationFromAttributesOnADLTensor) {
   Floats x{-4, 2};
   Floats dy{3, 3};
   std::int64_t count = 2;
-  const DLTensor given{.data = x.data(), .ndim = 1, .dtype = {kDLFloat, 32, 1}, .shape = &count};
+  const DLTensor given{.data = x.data(),
+                       .device = {kDLCPU, 0},
+                       .ndim = 1,
+                       .dtype = {kDLFloat, 32, 1},
+                       .shape = &count};
   kilnTensor tensor{};
   void* address = nullptr;
   EXPECT_OK(kilnTensorFromDLPack(&given, &tensor, &address));

@@ -5,12 +5,12 @@
 
 namespace kiln::test {
 
-/// For GPUs, with the vendor's own calls at hand.
+/// On a GPU, it has the vendor's own calls at hand.
 class StreamTest : public DeviceTest {
  protected:
   void SetUp() override {
     DeviceTest::SetUp();
-    if (IsSkipped()) return;
+    if (IsSkipped() || Is(Backend::Host)) return;
     runtime_.emplace(
         LoadedLibraries(Is(Backend::Hip) ? "libamdhip64.so" : "libcuda.so").at(0).path);
     if (Is(Backend::Hip)) return;

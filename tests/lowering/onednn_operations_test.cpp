@@ -68,7 +68,8 @@ class OneDnnElementwise final : public Reference {
 
   static Values Read(const dnnl::memory& memory) {
     const auto* values = static_cast<const float*>(memory.get_data_handle());
-    return {values, values + memory.get_desc().get_size() / sizeof(float)};
+    const std::size_t count = memory.get_desc().get_size() / sizeof(float);
+    return {values, values + count};
   }
 
   void Run(const dnnl::primitive& primitive, const Arguments& arguments) const {

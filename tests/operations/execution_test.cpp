@@ -10,8 +10,6 @@ namespace {
 
 class Execution : public StreamTest {
  protected:
-  void SetUp() override { Is(Backend::Host) ? DeviceTest::SetUp() : StreamTest::SetUp(); }
-
   Tensor square = Tensor::Packed(DataType::F32, {2, 2});
   ActivationForward relu{square, square, {ActivationMode::Relu}};
 };
@@ -90,8 +88,11 @@ TEST(DLPack, GivesTheLayoutAddressAndAlignment) {
   alignas(16) std::array<char, 64> memory{};
   Dims shape{2, 3};
   Dims strides{1, 4};
-  DLTensor given{
-      .data = memory.data(), .ndim = 2, .dtype = {kDLBfloat, 16, 1}, .shape = shape.data()};
+  DLTensor given{.data = memory.data(),
+                 .device = {kDLCPU, 0},
+                 .ndim = 2,
+                 .dtype = {kDLBfloat, 16, 1},
+                 .shape = shape.data()};
   EXPECT_EQ(FromDLPack(given).tensor, Tensor::Packed(DataType::Bf16, shape));
   given.strides = strides.data();
   given.byte_offset = 4;

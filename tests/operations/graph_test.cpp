@@ -13,20 +13,9 @@ class Graphs : public DeviceTest {
  protected:
   using enum Operand;
   using enum NodeKind;
-  enum : Uid {
-    kX = 100,
-    kW,
-    kBias,
-    kSkip,
-    kY,
-    kScale,
-    kMean,
-    kSpread,
-    kDy,
-    kDscale,
-    kDbias,
-    kEpsilon
-  };
+  static constexpr Uid kX = 100, kW = 101, kBias = 102, kSkip = 103, kY = 104, kScale = 105,
+                       kMean = 106, kSpread = 107, kDy = 108, kDscale = 109, kDbias = 110,
+                       kEpsilon = 111;
 
   static constexpr Activation kRelu{ActivationMode::Relu};
 
