@@ -52,6 +52,7 @@ struct Walk {
   unsigned tiles;
   unsigned tile_vectors;
   unsigned columns_per_channel;
+  float channel_elements;
 };
 
 /// Vectors with an element for each channel.

@@ -63,7 +63,7 @@ __device__ void InputGradient(const Walk& walk, const Tensors& tensors, const No
   Walker<kWidth>(walk, tensors, true)
       .template MapRows<true>(
           [&](unsigned channel) {
-            const float share = 1.0f / static_cast<float>(walk.rows * walk.columns_per_channel);
+            const float share = 1.0f / walk.channel_elements;
             const Normalizer normalizer = Normalizer::Of(all, channel);
             return Trend{normalizer, dbias[channel] * share,
                          dscale[channel] * share * normalizer.inverse_deviation};

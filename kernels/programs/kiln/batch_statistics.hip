@@ -65,7 +65,7 @@ extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
   });
   if (threadIdx.x != 0) return;
 
-  const float count = static_cast<float>(walk.rows * walk.columns_per_channel);
+  const float count = walk.channel_elements;
   const float shift = sum.first / count;
   const float squares = fmaf(-sum.first, shift, sum.second);
   const float variance = squares < 0.0f ? 0.0f : squares / count;

@@ -29,9 +29,9 @@ __device__ void SumOverGroup(Pair (&sums)[kWidth], unsigned rank, unsigned count
   }
 }
 
-__device__ inline Long RowsInBand(const Walk& walk, unsigned band) {
+__device__ inline int RowsInBand(const Walk& walk, unsigned band) {
   const Long left = walk.rows - band * walk.rows_per_band;
-  return left < walk.rows_per_band ? left : walk.rows_per_band;
+  return static_cast<int>(left < walk.rows_per_band ? left : walk.rows_per_band);
 }
 
 struct Row {
@@ -55,7 +55,7 @@ class Walker {
   }
 
   __device__ bool IsIdle() const { return vector_ >= walk_.vectors.extent || rank_ >= height_; }
-  __device__ Long BandRows() const { return RowsInBand(walk_, band_); }
+  __device__ int BandRows() const { return RowsInBand(walk_, band_); }
   __device__ Row RowOfBand(Long index) const { return RowAt(band_ * walk_.rows_per_band + index); }
   __device__ unsigned Channel(int lane) const { return Column(lane) / walk_.columns_per_channel; }
 
@@ -132,9 +132,7 @@ class Walker {
  private:
   __device__ unsigned Column(int lane) const { return vector_ * kWidth + lane; }
 
-  __device__ bool Has(int turn) const {
-    return !IsIdle() && rank_ + turn * height_ < static_cast<int>(BandRows());
-  }
+  __device__ bool Has(int turn) const { return !IsIdle() && rank_ + turn * height_ < BandRows(); }
 
   __device__ Row After(Row row, Row step) const {
     const Row sum{row.outer + step.outer, row.inner + step.inner};

@@ -21,11 +21,13 @@ constexpr std::int64_t kMostRowsInSum = 1024;
 
 Walk WalkOver(const Axis& vectors, const Axis& inner, const Axis& outer,
               std::int64_t columns_per_channel = 1) {
-  return {.vectors = vectors,
-          .inner_rows = inner,
-          .outer_rows = outer,
-          .rows = inner.extent * outer.extent,
-          .columns_per_channel = static_cast<unsigned>(columns_per_channel)};
+  return {
+      .vectors = vectors,
+      .inner_rows = inner,
+      .outer_rows = outer,
+      .rows = inner.extent * outer.extent,
+      .columns_per_channel = static_cast<unsigned>(columns_per_channel),
+      .channel_elements = static_cast<float>(inner.extent * outer.extent * columns_per_channel)};
 }
 
 Axis InVectors(const Axis& axis, int width) { return {axis.extent / width, {width, width, width}}; }
