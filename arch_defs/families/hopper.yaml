@@ -6,6 +6,7 @@ families:
     capabilities:
       HasTMA: true
       HasClusters: true
+      HasDependentLaunch: true
       HasStoreMatrix: true
       HasAtomicPackedAddBf16: true
     matrix_instructions:

@@ -36,6 +36,7 @@ struct LaunchShape {
   std::uint32_t dynamic_lds_bytes = 0;
   bool is_empty = false;
   bool has_partial_group = false;
+  bool starts_early = false;  ///< Only for a kernel that waits for the one before it by itself.
 };
 }  // namespace detail
 

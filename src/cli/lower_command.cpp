@@ -40,7 +40,7 @@ MiirPlan PlanLine(const LowerOptions& options, const Settings& settings) {
   Plan plan = MakePlan(problems.front(), plan_options);
 
   const auto multiplies = [](const PlannedKernel& kernel) {
-    return kernel.spec.kind != KernelSpec::Kind::Sum;
+    return kernel.spec.kind < KernelSpec::Kind::Sum;
   };
   const auto tiled = std::ranges::find_if(plan.kernels, multiplies);
   const std::size_t kernel =

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "target/tensor_map.hpp"
+
 #include <kiln/kernel.hpp>
 #include <kiln/target.hpp>
 
@@ -78,6 +80,9 @@ class Device {
 
   virtual void Launch(void* entry, const LaunchShape& shape, const void* const* arguments,
                       void* stream) = 0;
+
+  /// It does not allocate. Throws Unsupported on a device with no copy engine to read the map.
+  virtual void Encode(const TensorMap& map, void* tensor, TensorMap::Encoded& encoded);
 
   /// Waits for what `enqueue` puts on the stream, and returns how long that took on the device.
   virtual float TimeMilliseconds(void* stream, const std::function<void()>& enqueue) = 0;

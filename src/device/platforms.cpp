@@ -100,4 +100,8 @@ Device& OpenDevice(Stream stream, std::optional<Backend> asked) {
 
 bool IsProcessExiting() { return is_exiting; }
 
+void Device::Encode(const TensorMap& /*map*/, void* /*tensor*/, TensorMap::Encoded& /*encoded*/) {
+  Fail(Status::Unsupported, "the driver of {} has no tensor maps", target().processor());
+}
+
 }  // namespace kiln

@@ -16,19 +16,37 @@
 namespace kiln::lowering {
 namespace {
 
+void Emit(const Kernel& kernel) {
+  using enum KernelSpec::Kind;
+  const KernelSpec& spec = kernel.spec;
+  // That one has something to do before it waits.
+  if (spec.kind != Streamed) kernel.machine.AwaitEarlierKernel();
+  switch (spec.kind) {
+    case Tiled:
+      return (spec.tiling.instruction.family == Family::Vector ? EmitHostTile
+                                                               : EmitGpuTile)(kernel);
+    case Streamed:
+      return EmitStreamed(kernel);
+    case Direct:
+      return EmitDirect(kernel);
+    case Sum:
+      return EmitSum(kernel);
+    case Pack:
+    case Unpack:
+      return EmitRepack(kernel);
+  }
+}
+
 mlir::OwningOpRef<mlir::ModuleOp> Build(const KernelSpec& spec, Backend backend,
                                         const std::string& cpu_level) {
   static const auto context = MakeContext();
-  Ir ir(*context);
+  Ir ir(*context, backend == Backend::Cuda);
   mlir::OwningOpRef module(mlir::ModuleOp::create(ir.builder().getLoc()));
   ir.builder().setInsertionPointToStart(module->getBody());
   const auto machine = backend == Backend::Hip    ? MakeAmdMachine(ir, spec)
                        : backend == Backend::Cuda ? MakeNvidiaMachine(ir, spec)
                                                   : MakeHostMachine(ir, spec, cpu_level);
-  const auto emit = spec.kind == KernelSpec::Kind::Sum                 ? EmitSum
-                    : spec.tiling.instruction.family == Family::Vector ? EmitHostTile
-                                                                       : EmitGpuTile;
-  emit({ir, *machine, spec});
+  Emit({ir, *machine, spec});
   return module;
 }
 

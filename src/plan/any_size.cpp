@@ -87,7 +87,8 @@ class SampleSizes {
 
 }  // namespace
 
-Plan GeneralPlan(Problem problem, const PlanOptions& options) {
+Plan GeneralPlan(Problem problem, PlanOptions options) {
+  options.allows_workspace = false;
   const std::size_t fixed_dim = problem.BiasDim();
   for (Tensor* tensor : SizedTensors(problem)) {
     // Otherwise the width of its loads would depend on the size.

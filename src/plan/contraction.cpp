@@ -17,13 +17,41 @@ int Contraction::GuardCount(Form form) const {
       std::ranges::count_if(guard_limits, [](Scalar limit) { return !limit.Is(0); }));
 }
 
+void Contraction::CountSizes() {
+  sizes.fill(1);
+  for (const Dim& dim : dims) {
+    if (dim.role != Tap) sizes[dim.role] = sizes[dim.role] * dim.extent.value;
+  }
+}
+
+void Contraction::Pad(Role role, Scalar extent) {
+  Scalar& innermost = Innermost(role)->extent.value;
+  if (extent.varies || extent != innermost) digit_limits[role] = std::exchange(innermost, extent);
+  CountSizes();
+}
+
+void Contraction::Clear(std::initializer_list<int> forms) {
+  for (const int form : forms) {
+    bases[form] = 0;
+    for (Dim& dim : dims) dim.steps[form] = 0;
+  }
+}
+
+void Contraction::ClearOperands() {
+  Clear({A, B, FirstGuard, FirstGuard + 1, FirstGuard + 2});
+  guard_limits = {};
+}
+
+const Contraction& LongestOf(const std::vector<Contraction>& parts) {
+  return *std::ranges::max_element(parts, {},
+                                   [](const Contraction& part) { return part.sizes[K].number; });
+}
+
 int Contraction::VectorWidth(Form form, Role role, int most) const {
   const Dim* innermost = Innermost(role);
   if (innermost == nullptr || !innermost->steps[form].Is(1)) return 1;
   const auto continues_run = [&](const Dim& dim, std::int64_t run) {
-    const bool moves_a_guard =
-        form == guarded && !std::all_of(dim.steps.begin() + FirstGuard, dim.steps.end(),
-                                        [](Scalar step) { return step.Is(0); });
+    const bool moves_a_guard = form == guarded && dim.IsSpatial();
     const bool breaks_bias =
         form == Result && dim.steps[Bias].number != run * innermost->steps[Bias].number;
     return dim.steps[form].number == run && !moves_a_guard && !breaks_bias;
@@ -46,6 +74,7 @@ int Contraction::VectorWidth(Form form, Role role, int most) const {
     }
   }
   must_divide(run);
+  must_divide(digit_limits[role]);
   must_divide(bases[form]);
   // A width for every divisor of the image size would mean too many kernels.
   return width == fixed_width ? static_cast<int>(width) : 1;

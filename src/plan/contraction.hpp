@@ -6,17 +6,20 @@
 
 #include <kiln/problem.hpp>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
 namespace kiln {
 
 /// result[batch, m, n] = the sum over k of a[batch, m, k] * b[batch, n, k]. Each of the four is a
-/// mixed-radix number, whose digits are the Dims with that role.
-enum Role : int { Batch, M, N, K };
+/// mixed-radix number, whose digits are the Dims with that role. A Tap is summed over too, but
+/// within each step of k, and with its extent compiled in.
+enum Role : int { Batch, M, N, K, Tap };
 
 /// The affine functions of the Dims: four offsets, then the position on each padded axis.
 enum Form : int { A, B, Result, Bias, FirstGuard };
+constexpr Role RowsOf(Form operand) { return operand == A ? M : N; }
 inline constexpr int kMaxGuards = 3;
 using Forms = std::array<Scalar, FirstGuard + kMaxGuards>;
 
@@ -24,6 +27,12 @@ struct Dim {
   Role role = Batch;
   Divisor extent;
   Forms steps{};  ///< What one step along it adds to each form.
+
+  /// Whether it runs along an axis of the image: it counts pixels or the filter's taps.
+  bool IsSpatial() const {
+    return !std::all_of(steps.begin() + FirstGuard, steps.end(),
+                        [](Scalar step) { return step.Is(0); });
+  }
 
   bool operator==(const Dim&) const = default;
   static auto Fields(auto& self) { return std::tie(self.role, self.extent, self.steps); }
@@ -35,12 +44,20 @@ struct Contraction {
   int VectorWidth(Form form, Role role, int most) const;
   /// Null if no Dim has the role.
   const Dim* Innermost(Role role) const;
+  Dim* Innermost(Role role) { return const_cast<Dim*>(std::as_const(*this).Innermost(role)); }
   int GuardCount(Form form) const;
+
+  void CountSizes();
+  /// Makes the role's innermost Dim `extent` long, with no results in the part that is added.
+  void Pad(Role role, Scalar extent);
+  /// So that kernels which differ only in what they do not use are one.
+  void Clear(std::initializer_list<int> forms);
+  void ClearOperands();
 
   bool operator==(const Contraction&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.dims, self.sizes, self.bases, self.guard_limits, self.guarded,
-                    self.tensors);
+                    self.tensors, self.digit_limits);
   }
 
   std::vector<Dim> dims;        ///< Outermost first.
@@ -50,8 +67,13 @@ struct Contraction {
   /// constant limit of zero means no guard.
   std::array<Scalar, kMaxGuards> guard_limits{};
   Form guarded = A;
-  std::array<int, 3> tensors{};  ///< A, B and Result as positions in Problem::Tensors.
+  std::array<int, 3> tensors{};  ///< A, B and Result as positions in Problem::Tensors, or Slots.
+  /// By Role: the innermost Dim's extent before it was padded, or else zero.
+  std::array<Scalar, 4> digit_limits{};
 };
+
+/// The first of those with the longest k.
+const Contraction& LongestOf(const std::vector<Contraction>& parts);
 
 struct Decomposition {
   /// They write different elements. Only strided backward data has more than one: a part for each
@@ -66,5 +88,9 @@ struct Decomposition {
 
 /// `problem` is valid, and its result is not empty. With `specializes`, nothing varies.
 Decomposition Decompose(const Problem& problem, bool specializes);
+
+/// A convolution's parts with no Dims merged or left out. Those that count pixels are the images,
+/// then the axes in order. Every axis has its guard's steps, with a limit only if it needs one.
+std::vector<Contraction> DecomposeByAxis(const Problem& problem, bool specializes);
 
 }  // namespace kiln

@@ -1,4 +1,5 @@
 #include "plan/contraction.hpp"
+#include "plan/shape.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -8,29 +9,6 @@ namespace kiln {
 namespace {
 
 constexpr std::size_t kMaxParts = 4096;
-
-/// A Tensor that knows which of its numbers vary.
-struct Shape {
-  Shape(const Tensor& tensor)
-      : dims(tensor.dims.begin(), tensor.dims.end()),
-        strides(tensor.strides.begin(), tensor.strides.end()) {}
-
-  std::vector<Scalar> dims;
-  std::vector<Scalar> strides;
-};
-
-bool IsChannelsLast(const Tensor& tensor) { return tensor.strides[1] == 1 && tensor.dims[1] > 1; }
-
-Shape ImageShape(const Tensor& tensor, bool specializes) {
-  Shape shape(tensor);
-  if (specializes) return shape;
-  for (std::size_t dim = 0; dim < shape.dims.size(); ++dim)
-    shape.dims[dim].varies = shape.strides[dim].varies = true;
-  shape.dims[1].varies = false;
-  shape.strides[1].varies = !IsChannelsLast(tensor);
-  shape.strides.back().varies = !IsChannelsLast(tensor) && tensor.strides.back() != 1;
-  return shape;
-}
 
 /// For a and c, whose dim 1 is M.
 Shape MatrixShape(const Tensor& tensor, bool specializes) {
@@ -55,8 +33,8 @@ void DropIdleGuards(Contraction& contraction) {
     const bool is_fixed = !lowest.varies && !highest.varies && !limit.varies;
     const bool stays_inside = is_fixed && lowest.number >= 0 && highest.number < limit.number;
     if (!limit.Is(0) && !stays_inside) continue;
-    limit = contraction.bases[form] = 0;
-    for (Dim& dim : contraction.dims) dim.steps[form] = 0;
+    limit = 0;
+    contraction.Clear({form});
   }
 }
 
@@ -92,23 +70,20 @@ void Transpose(Contraction& contraction) {
   contraction.guarded = contraction.guarded == A ? B : A;
 }
 
-Contraction Finished(Contraction contraction, const Epilogue& epilogue, bool is_strided = false) {
-  if (!epilogue.has_bias) {
-    for (Dim& dim : contraction.dims) dim.steps[Bias] = 0;
-  }
-  DropIdleGuards(contraction);
-  MergeDims(contraction, is_strided);
+void Finish(Contraction& contraction, const Epilogue& epilogue) {
+  if (!epilogue.has_bias) contraction.Clear({Bias});
   const Dim* m = contraction.Innermost(M);
   const Dim* n = contraction.Innermost(N);
-  // A step that varies spans at least a row, however short the rows happen to be.
-  const auto density = [](const Dim& dim) {
-    return std::pair(dim.steps[Result].varies, dim.steps[Result].number);
-  };
-  if (m != nullptr && (n == nullptr || density(*m) < density(*n))) Transpose(contraction);
-  contraction.sizes.fill(1);
-  for (const Dim& dim : contraction.dims)
-    contraction.sizes[dim.role] = contraction.sizes[dim.role] * dim.extent.value;
-  return contraction;
+  if (m != nullptr && (n == nullptr || m->steps[Result].Rank() < n->steps[Result].Rank()))
+    Transpose(contraction);
+  contraction.CountSizes();
+}
+
+void SimplifyAndFinish(Contraction& contraction, const Epilogue& epilogue, bool is_strided) {
+  if (!epilogue.has_bias) contraction.Clear({Bias});
+  DropIdleGuards(contraction);
+  MergeDims(contraction, is_strided);
+  Finish(contraction, epilogue);
 }
 
 Contraction WholeResult(const Shape& result, const Problem& problem) {
@@ -119,7 +94,8 @@ Contraction WholeResult(const Shape& result, const Problem& problem) {
   }
   std::ranges::sort(whole.dims, std::greater(),
                     [](const Dim& dim) { return dim.steps[Result].number; });
-  return Finished(whole, problem.epilogue);
+  SimplifyAndFinish(whole, problem.epilogue, false);
+  return whole;
 }
 
 /// On one axis of backward data: the filter taps first_tap + t * tap_step, and the inputs that they
@@ -270,22 +246,17 @@ std::vector<Contraction> BackwardDataParts(const ConvolutionParts& parts, std::s
   return contractions;
 }
 
+std::vector<Contraction> PartsOf(const Convolution& convolution, const ConvolutionParts& parts) {
+  if (convolution.direction == Direction::BackwardData)
+    return BackwardDataParts(parts, convolution.axes.size());
+  return {convolution.direction == Direction::Forward ? parts.Forward() : parts.BackwardWeights()};
+}
+
 Decomposition DecomposeConvolution(const Convolution& convolution, const Problem& problem,
                                    bool specializes) {
   const ConvolutionParts parts(convolution, specializes);
-  Decomposition decomposition{.whole_result = WholeResult(parts.result(), problem)};
-  switch (convolution.direction) {
-    case Direction::Forward:
-      decomposition.parts = {parts.Forward()};
-      break;
-    case Direction::BackwardData:
-      decomposition.parts = BackwardDataParts(parts, convolution.axes.size());
-      break;
-    case Direction::BackwardWeights:
-      decomposition.parts = {parts.BackwardWeights()};
-      break;
-  }
-  return decomposition;
+  return {.parts = PartsOf(convolution, parts),
+          .whole_result = WholeResult(parts.result(), problem)};
 }
 
 Decomposition DecomposeGemm(const Gemm& gemm, const Problem& problem, bool specializes) {
@@ -311,7 +282,8 @@ Decomposition Decompose(const Problem& problem, bool specializes) {
   const bool is_strided =
       convolution != nullptr &&
       std::ranges::any_of(convolution->axes, [](const auto& axis) { return axis.stride > 1; });
-  for (Contraction& part : decomposition.parts) part = Finished(part, problem.epilogue, is_strided);
+  for (Contraction& part : decomposition.parts)
+    SimplifyAndFinish(part, problem.epilogue, is_strided);
   std::erase_if(decomposition.parts,
                 [](const Contraction& part) { return part.sizes[K].number == 0; });
   std::int64_t covered = 0;
@@ -320,6 +292,13 @@ Decomposition Decompose(const Problem& problem, bool specializes) {
   }
   decomposition.has_gaps = covered < problem.Result().ElementCount();
   return decomposition;
+}
+
+std::vector<Contraction> DecomposeByAxis(const Problem& problem, bool specializes) {
+  const auto& convolution = std::get<Convolution>(problem.operation);
+  std::vector<Contraction> parts = PartsOf(convolution, {convolution, specializes});
+  for (Contraction& part : parts) Finish(part, problem.epilogue);
+  return parts;
 }
 
 }  // namespace kiln

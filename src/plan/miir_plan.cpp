@@ -125,16 +125,17 @@ MiirPlan MiirPlan::Make(const MiirOptions& options, const std::optional<Target>&
   if (options.arch.empty() && !device) Fail(Status::InvalidArgument, "--arch is missing");
   const Target target = options.arch.empty() ? *device : Target::Parse(options.arch);
   const Direction direction = std::get<Convolution>(options.problem.operation).direction;
-  const Planner planner(options.problem,
-                        {.target = target,
-                         .compute_units = options.num_cu.value_or(kUsualComputeUnits),
-                         .specializes = true,
-                         .allows_matrix_instructions = options.wants_matrix_instructions,
-                         .allows_dynamic_lds = false,
-                         // Upstream's callers bring a workspace only for this case.
-                         .allows_split = direction == Direction::BackwardWeights &&
-                                         options.wants_matrix_instructions});
-  const Family family = planner.instructions().front().family;
+  const PlanOptions plan_options{.target = target,
+                                 .compute_units = options.num_cu.value_or(kUsualComputeUnits),
+                                 .specializes = true,
+                                 .allows_matrix_instructions = options.wants_matrix_instructions,
+                                 .is_tiled_only = true,
+                                 // Upstream's callers bring a workspace only for this case.
+                                 .allows_workspace = direction == Direction::BackwardWeights &&
+                                                     options.wants_matrix_instructions};
+  const Planner planner(options.problem, plan_options);
+  const std::vector<Instruction> instructions = InstructionsFor(options.problem, plan_options);
+  const Family family = instructions.front().family;
   if (options.wants_matrix_instructions && family == Family::Fma) {
     Fail(Status::Unsupported, "--x2 asks for matrix instructions, and {} has none for {}",
          target.processor(), ToString(options.problem.OperandType()));
@@ -145,9 +146,8 @@ MiirPlan MiirPlan::Make(const MiirOptions& options, const std::optional<Target>&
       config.empty() ? planner.DefaultTuning()
       : config.find("tile=") != std::string::npos
           ? Tuning::Parse(config)
-          : ToKilnsOrder(
-                PerfConfig(config).ToTuning(planner.instructions(), options.problem.OperandType()),
-                planner, direction);
+          : ToKilnsOrder(PerfConfig(config).ToTuning(instructions, options.problem.OperandType()),
+                         planner, direction);
   LogProblem(options.problem);
   MiirPlan miir{target, planner.MakePlan(tuning), options.kernel_id};
   if (miir.plan.workspace_bytes > std::numeric_limits<int>::max()) {

@@ -4,10 +4,12 @@
 
 #include "plan/kernel_spec.hpp"
 #include "plan/tuning.hpp"
+#include "target/tensor_map.hpp"
 
 #include <kiln/target.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,13 +27,19 @@ struct PlanOptions {
   /// kernels then take only pointers.
   bool specializes = false;
   bool allows_matrix_instructions = true;
-  bool allows_dynamic_lds = true;
-  /// Whether the default tuning may split k, which takes a workspace.
-  bool allows_split = true;
+  /// For a caller that launches the kernels itself, with pointers, a grid and nothing more.
+  bool is_tiled_only = false;
+  /// Whether the default and the space may split k or repack tensors.
+  bool allows_workspace = true;
   /// Unset means the default.
   std::optional<Tuning> tuning{};
   /// In one launch. HIP counts them in 32 bits.
   std::int64_t max_work_items = (std::int64_t{1} << 32) - 1;
+};
+
+struct PlannedMap {
+  int slot;
+  TensorMap map;
 };
 
 struct PlannedKernel {
@@ -39,6 +47,8 @@ struct PlannedKernel {
   std::size_t group_count = 0;
   std::size_t dynamic_lds_bytes = 0;
   std::vector<std::int32_t> scalars;
+  std::vector<PlannedMap> maps;
+  std::int64_t partial_sums = 0;  ///< That it reads from the start of the workspace.
 
   std::size_t WorkItems() const { return group_count * spec.threads; }
 };
@@ -47,7 +57,8 @@ struct PlannedKernel {
 struct Plan {
   struct Pointer {
     Slot slot;
-    int alignment_bytes;  ///< Zero if it is never used, and may be null.
+    int alignment_bytes;            ///< Zero if the caller need not give it.
+    std::int64_t offset_bytes = 0;  ///< Of a copy, in the workspace.
   };
 
   Tuning tuning;
@@ -56,11 +67,13 @@ struct Plan {
   std::size_t workspace_bytes = 0;
 };
 
+class Strategy;
+
 /// One problem on one target. Const members are thread-safe.
 class Planner {
  public:
   /// Throws as Problem::Validate does.
-  Planner(Problem problem, PlanOptions options);
+  Planner(Problem problem, const PlanOptions& options);
 
   Tuning DefaultTuning() const;
   /// What the default may be at other batch and image sizes, the largest tile first. All splits
@@ -74,31 +87,26 @@ class Planner {
   /// Throws Unsupported with WhyInvalid's reason.
   Plan MakePlan(const Tuning& tuning) const;
 
-  const std::vector<Instruction>& instructions() const { return instructions_; }
-  /// The part with the most work, which the default and the space are chosen for.
+  /// The part with the most work.
   const Contraction& MainPart() const;
 
  private:
-  const Instruction* FindInstruction(const std::string& name) const;
-  Tiling MakeTiling(const Tuning& tuning, const Contraction& part) const;
-  int VectorWidth(const Contraction& part, Form form, Role role) const;
-  std::optional<std::string> WhyTooLarge(const Tiling& tiling, const Contraction& part) const;
-  int EstimateRegisters(const Tiling& tiling, const Contraction& part) const;
-  double EstimateCycles(const Tuning& tuning) const;
-  Tuning TuningForTile(int most_m, int most_n) const;
-  Tuning AnyValidTuning() const;
-  bool SumsPixels() const;
-  /// In one slice of k.
-  static std::int64_t GroupCount(const Contraction& part, const Tuning& tuning);
-  std::int64_t WorkspaceElements(const Tuning& tuning) const;
+  struct View;
+  struct Way {
+    Repack repack;
+    const Strategy* strategy;
+  };
 
-  Problem problem_;
-  PlanOptions options_;
-  bool has_wide_offsets_ = false;
-  bool has_wide_indices_ = false;
-  Decomposition decomposition_;
-  std::vector<Instruction> instructions_;
+  const View* FindView(Repack repack) const;
+  /// In order of preference.
+  std::vector<Way> Ways() const;
+  std::pair<Way, std::vector<Tuning>> DefaultWay() const;
+
+  std::vector<std::shared_ptr<const View>> views_;  // The first is the problem as it is.
 };
+
+/// Those that a tiled kernel can use, the best first.
+std::vector<Instruction> InstructionsFor(const Problem& problem, const PlanOptions& options);
 
 /// With the options' tuning, or else the default.
 Plan MakePlan(const Problem& problem, const PlanOptions& options);

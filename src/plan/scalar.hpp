@@ -15,6 +15,9 @@ struct Scalar {
 
   bool Is(std::int64_t constant) const { return !varies && number == constant; }
 
+  /// For ordering sizes and steps: one that varies counts as larger than any constant.
+  std::pair<bool, std::int64_t> Rank() const { return {varies, number}; }
+
   friend Scalar operator+(Scalar a, Scalar b) {
     return {a.number + b.number, a.varies || b.varies};
   }
@@ -30,6 +33,8 @@ struct Scalar {
 };
 
 constexpr std::int64_t CeilDiv(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+constexpr std::int64_t RoundUp(std::int64_t a, std::int64_t b) { return CeilDiv(a, b) * b; }
 
 inline Scalar CeilDiv(Scalar a, Scalar b) {
   return {CeilDiv(a.number, b.number), a.varies || b.varies};

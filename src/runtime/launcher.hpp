@@ -15,6 +15,12 @@ class Launcher {
   /// On `stream`, which it checks, or else on the queue's.
   Launcher(const detail::Queue& queue, std::optional<Stream> stream);
 
+  /// For a kernel that waits for the one before it by itself, and so may start before that ends.
+  static KernelInvoke StartingEarly(KernelInvoke invoke) {
+    invoke.shape_.starts_early = true;
+    return invoke;
+  }
+
   void Launch(const KernelInvoke& invoke, const void* const* values, const std::size_t* sizes,
               std::size_t count);
 

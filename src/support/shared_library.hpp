@@ -24,6 +24,12 @@ class SharedLibrary {
     function = reinterpret_cast<Function*>(Require(symbol));
   }
 
+  /// Leaves `function` as it is if the library lacks the symbol.
+  template <typename Function>
+  void TryToBind(Function*& function, const std::string& symbol) const {
+    if (Has(symbol)) Bind(function, symbol);
+  }
+
   bool Has(const std::string& symbol) const;
 
  private:

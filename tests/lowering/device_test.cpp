@@ -40,8 +40,7 @@ TEST_P(Generated, EachInstruction) {
             .at(0);
     problem.allows_tf32 = true;
     PlanOptions options = PlanOptionsFor(handle());
-    const Planner planner(problem, options);
-    for (const Instruction& instruction : planner.instructions()) {
+    for (const Instruction& instruction : InstructionsFor(problem, options)) {
       options.tuning = Tuning{instruction.Name(), 32, 32, instruction.Depth(problem.OperandType())};
       problem.allows_tf32 = instruction.is_tf32;
       ExpectVerifies(problem, options);

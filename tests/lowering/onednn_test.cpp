@@ -23,7 +23,7 @@ TEST_P(AgainstOneDnn, RandomProblemsAndParameters) {
   std::mt19937 random(options.target.architecture()->elf_machine);
   for (int round = 0; round < Rounds(is_modelled ? 12 : 100);) {
     const Problem problem = RandomProblemWithin(is_modelled ? 1e6 : 1e8, random);
-    const Family family = Planner(problem, options).instructions().front().family;
+    const Family family = InstructionsFor(problem, options).front().family;
     if (family == Family::Fma && !matrix_instructions.empty()) continue;
     ExpectRandomPlanVerifies(handle, problem, options, random, OneDnnReference);
     ++round;

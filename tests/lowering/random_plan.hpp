@@ -16,28 +16,47 @@ inline int Rounds(int usual) {
   return usual * std::stoi(GetEnvironment("KILN_TEST_EFFORT").value_or("1"));
 }
 
-/// Plans the problem with random choices from its whole space, runs it and checks it.
-inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& problem,
-                                     PlanOptions options, std::mt19937& random,
-                                     OtherReference (*make_reference)(const Inputs&) = nullptr) {
+/// KILN_TEST_SEED moves a random test on to other cases.
+inline std::mt19937 SeededRandom(std::size_t usual) {
+  return std::mt19937(usual + 1000 * std::stoi(GetEnvironment("KILN_TEST_SEED").value_or("0")));
+}
+
+inline void Vary(PlanOptions& options, std::mt19937& random) {
   options.specializes = random() % 2 == 0;
-  options.compute_units = 1 + random() % 64;
-  const Planner planner(problem, options);
-  const std::vector<Tuning> space = planner.Space();
-  Tuning tuning = space[random() % 3 == 0 ? 0 : random() % space.size()];
-  if (random() % 4 == 0) tuning.split = 2 + static_cast<int>(random() % 3);
+  options.compute_units = static_cast<unsigned>(1 + random() % (2U << random() % 6));
+}
+
+using MakeReference = OtherReference (*)(const Inputs&);
+
+inline void ExpectPlanVerifies(const Handle& handle, const Problem& problem,
+                               const PlanOptions& options, MakeReference make_reference = nullptr) {
+  const Plan plan = MakePlan(problem, options);
   const std::string command =
-      fmt::format("\"{}\" --tuning {}{}", ToLine(problem), tuning.ToString(),
-                  options.specializes ? " --specialize" : "");
+      fmt::format("\"{}\" --tuning {}{}  # on {} units", ToLine(problem), plan.tuning.ToString(),
+                  options.specializes ? " --specialize" : "", options.compute_units);
   SCOPED_TRACE(command);
   Log(LogLevel::Info, "kiln run --verify {}", command);  // For a case that hangs or crashes.
 
-  const Executable executable(handle, planner.MakePlan(tuning));
-  const Verifier verifier(handle, problem, executable.plan().workspace_bytes);
+  const Executable executable(handle, plan);
+  const Verifier verifier(handle, problem, plan.workspace_bytes);
   executable(verifier.operands());
   EXPECT_EQ(
       verifier.Check(make_reference != nullptr ? make_reference(verifier.inputs()) : nullptr).fault,
       "");
+}
+
+/// Plans the problem with random choices from its whole space, runs it and checks it.
+inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& problem,
+                                     PlanOptions options, std::mt19937& random,
+                                     MakeReference make_reference = nullptr) {
+  Vary(options, random);
+  const Planner planner(problem, options);
+  const std::vector<Tuning> space = planner.Space();
+  options.tuning = space[random() % 3 == 0 ? 0 : random() % space.size()];
+  Tuning split = *options.tuning;
+  split.split = 2 + static_cast<int>(random() % 3);
+  if (random() % 4 == 0 && !planner.WhyInvalid(split)) options.tuning = split;
+  ExpectPlanVerifies(handle, problem, options, make_reference);
 }
 
 inline Problem RandomProblemWithin(double most_flops, std::mt19937& random) {

@@ -25,6 +25,7 @@ constexpr std::pair<std::string_view, std::string_view> kCapabilitySamples[] = {
     {"HasAtomicPackedAddBf16", "red.global.add.noftz.bf16x2 [l0], r0;"},
     {"HasTMA", "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [l0, {r0}], [r1];"},
     {"HasClusters", "barrier.cluster.arrive;"},
+    {"HasDependentLaunch", "griddepcontrol.wait;"},
     {"HasSetMaxRegisters", "setmaxnreg.dec.sync.aligned.u32 64;"},
     {"HasTensorMemory", "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;"},
 };

@@ -2,6 +2,7 @@
 #include "device/gpu/gpu_device.hpp"
 #include "support/fail.hpp"
 
+#include <bit>
 #include <map>
 #include <mutex>
 
@@ -20,6 +21,10 @@ struct CudaDriver : Driver {
     library().Bind(device_of_context, "cuCtxGetDevice");
     library().Bind(context_of_stream, "cuStreamGetCtx");
     library().Bind(set_function_attribute, "cuFuncSetAttribute");
+    // Every driver that can run Hopper's generated kernels has these.
+    library().TryToBind(launch_with_attributes, "cuLaunchKernelEx");
+    library().TryToBind(encode_boxes, "cuTensorMapEncodeTiled");
+    library().TryToBind(encode_pixels, "cuTensorMapEncodeIm2col");
   }
 
   int (*device_name)(char*, int, int){};
@@ -32,6 +37,12 @@ struct CudaDriver : Driver {
   int (*device_of_context)(int*){};
   int (*context_of_stream)(void*, void**){};
   int (*set_function_attribute)(void*, int, int){};
+  int (*launch_with_attributes)(const CudaLaunch*, void*, const void* const*, void**){};
+  int (*encode_boxes)(void*, int, unsigned, void*, const std::uint64_t*, const std::uint64_t*,
+                      const unsigned*, const unsigned*, int, int, int, int){};
+  int (*encode_pixels)(void*, int, unsigned, void*, const std::uint64_t*, const std::uint64_t*,
+                       const int*, const int*, unsigned, unsigned, const unsigned*, int, int, int,
+                       int){};
 };
 
 /// One context of a GPU: modules and memory belong to a context.
@@ -46,7 +57,35 @@ class CudaDevice final : public GpuDevice {
            (cuda_.context_of_stream(stream, &context) == 0 && context == context_);
   }
 
+  void Encode(const TensorMap& map, void* tensor, TensorMap::Encoded& encoded) override {
+    if (cuda_.encode_boxes == nullptr || cuda_.encode_pixels == nullptr)
+      return Device::Encode(map, tensor, encoded);
+    const Current current(*this);
+    void* start = static_cast<char*>(tensor) + map.offset_bytes;
+    const int swizzle = std::countr_zero(map.box[0] / 8);
+    cuda_.Check(
+        map.is_im2col
+            ? cuda_.encode_pixels(&encoded, kCudaMapOf16Bits, map.rank, start, map.extents.data(),
+                                  &map.stride_bytes[1], map.lower_corner.data(),
+                                  map.upper_corner.data(), map.box[0], map.box[1], map.steps.data(),
+                                  0, swizzle, kCudaFetch128Bytes, 0)
+            : cuda_.encode_boxes(&encoded, kCudaMapOf16Bits, map.rank, start, map.extents.data(),
+                                 &map.stride_bytes[1], map.box.data(), map.steps.data(), 0, swizzle,
+                                 kCudaFetch128Bytes, 0),
+        "describe a tensor to the copy engine");
+  }
+
  private:
+  int LaunchEarly(void* entry, const LaunchShape& shape, const void* const* arguments,
+                  void* stream) override {
+    if (cuda_.launch_with_attributes == nullptr)
+      return GpuDevice::LaunchEarly(entry, shape, arguments, stream);
+    const CudaEarlyStart early;
+    const CudaLaunch launch{
+        shape.group_count, shape.group_size, shape.dynamic_lds_bytes, stream, &early, 1};
+    return cuda_.launch_with_attributes(&launch, entry, arguments, nullptr);
+  }
+
   int Enter() override {
     void* current = nullptr;
     cuda_.current_context(&current);

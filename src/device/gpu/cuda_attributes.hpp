@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 namespace kiln {
 
 /// From CUdevice_attribute.
@@ -21,5 +23,25 @@ enum class CudaDeviceAttribute : int {
 /// From CUfunction_attribute.
 inline constexpr int kCudaStaticLdsAttribute = 1;
 inline constexpr int kCudaMaxDynamicLdsAttribute = 8;
+
+/// CUlaunchAttribute, as it says that a kernel may start before the one ahead of it ends.
+struct alignas(8) CudaEarlyStart {
+  int id = 6;
+  alignas(8) std::array<int, 16> value{1};
+};
+
+/// CUlaunchConfig.
+struct CudaLaunch {
+  std::array<unsigned, 3> group_count;
+  std::array<unsigned, 3> group_size;
+  unsigned dynamic_lds_bytes;
+  void* stream;
+  const CudaEarlyStart* attributes;
+  unsigned attribute_count;
+};
+
+/// From the enums of a tensor map. Swizzles of 32, 64 and 128 bytes are 1, 2 and 3.
+inline constexpr int kCudaMapOf16Bits = 1;
+inline constexpr int kCudaFetch128Bytes = 2;
 
 }  // namespace kiln

@@ -11,20 +11,6 @@ TargetProperties ReportedTarget(Backend backend, std::string_view name,
   return TargetProperties(target.architecture() != nullptr ? target : target.WithLimits(limits));
 }
 
-class GpuDevice::Current {
- public:
-  explicit Current(GpuDevice& device) : device_(device), entered_(device.Enter()) {}
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-  ~Current() {
-    if (entered_ != kAlreadyCurrent) device_.Leave(entered_);
-  }
-
- private:
-  GpuDevice& device_;
-  int entered_;
-};
-
 /// For calls that would otherwise ruin a stream capture that is under way, in any thread.
 class GpuDevice::SetupScope {
  public:
@@ -125,8 +111,9 @@ void GpuDevice::Launch(void* entry, const LaunchShape& shape, const void* const*
   const Current current(*this);
   const auto& [groups_x, groups_y, groups_z] = shape.group_count;
   const auto& [size_x, size_y, size_z] = shape.group_size;
-  driver_.Check(shape.has_partial_group
-                    ? LaunchPartialGroups(entry, shape, arguments, stream)
+  driver_.Check(shape.has_partial_group ? LaunchPartialGroups(entry, shape, arguments, stream)
+                : shape.starts_early
+                    ? LaunchEarly(entry, shape, arguments, stream)
                     : driver_.launch(entry, groups_x, groups_y, groups_z, size_x, size_y, size_z,
                                      shape.dynamic_lds_bytes, stream, arguments, nullptr),
                 "launch");
@@ -134,6 +121,10 @@ void GpuDevice::Launch(void* entry, const LaunchShape& shape, const void* const*
 
 int GpuDevice::LaunchPartialGroups(void*, const LaunchShape&, const void* const*, void*) {
   Fail(Status::Internal, "a partial group got past the launch checks");
+}
+
+int GpuDevice::LaunchEarly(void*, const LaunchShape&, const void* const*, void*) {
+  Fail(Status::Unsupported, "this runtime cannot start a kernel early");
 }
 
 float GpuDevice::TimeMilliseconds(void* stream, const std::function<void()>& enqueue) {

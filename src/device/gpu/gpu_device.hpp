@@ -39,10 +39,28 @@ class GpuDevice : public Device {
   virtual int LaunchPartialGroups(void* entry, const LaunchShape& shape,
                                   const void* const* arguments, void* stream);
 
+  /// Called only for a kernel that was planned for the device's HasDependentLaunch.
+  virtual int LaunchEarly(void* entry, const LaunchShape& shape, const void* const* arguments,
+                          void* stream);
+
+  /// Makes this the thread's device while it lasts.
+  class Current {
+   public:
+    explicit Current(GpuDevice& device) : device_(device), entered_(device.Enter()) {}
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+    ~Current() {
+      if (entered_ != kAlreadyCurrent) device_.Leave(entered_);
+    }
+
+   private:
+    GpuDevice& device_;
+    int entered_;
+  };
+
   const Driver& driver_;
 
  private:
-  class Current;
   class SetupScope;
   class GpuModule;
 

@@ -2,6 +2,9 @@
 
 #include "support/fail.hpp"
 
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
 #include <mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h>
 #include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
 #include <mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h>
@@ -71,6 +74,13 @@ std::unique_ptr<llvm::Module> ToLlvm(mlir::ModuleOp module, const std::string& a
                           mlir::succeeded(ConvertToLlvmDialect(module, amd_processor));
   auto translated = is_lowered ? mlir::translateModuleToLLVMIR(module, context, "kiln") : nullptr;
   if (!translated) Fail(Status::CompileFailed, "MLIR refused the kernel:{}", log);
+  // Inline PTX works across a warp, so LLVM must not copy it into the arms of a branch.
+  for (llvm::Function& function : *translated) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (call != nullptr && call->isInlineAsm()) call->setConvergent();
+    }
+  }
   return translated;
 }
 

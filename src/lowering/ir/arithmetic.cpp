@@ -118,8 +118,10 @@ Value Ir::Widen(Value bits, DataType type) {
 
 Value Ir::Narrow(Value sums, DataType type) {
   const int count = CountOf(sums);
-  if (type == DataType::F16) sums = Make<arith::TruncFOp>(VectorOf(type, count), sums);
-  if (type != DataType::Bf16) return Bitcast(sums, BitsOf(type, count));
+  if (type != DataType::Bf16 || has_bf16_rounding_) {
+    if (BytesOf(type) == 2) sums = Make<arith::TruncFOp>(VectorOf(type, count), sums);
+    return Bitcast(sums, BitsOf(type, count));
+  }
 
   // By hand, since on the host LLVM would call a routine that older C libraries lack.
   constexpr int kQuietNan = 0x7fc0;

@@ -92,6 +92,11 @@ Value Ir::Load(Type type, Value pointer, int alignment_bytes) {
   return Make<llvm_ir::LoadOp>(type, pointer, static_cast<unsigned>(alignment_bytes));
 }
 
+Value Ir::LoadBits(DataType type, int count, Value pointer) {
+  const int bytes = count * BytesOf(type);
+  return Load(bytes >= 4 ? BitsOf(DataType::I32, bytes / 4) : BitsOf(type, count), pointer, bytes);
+}
+
 Int Ir::LoadInt(Value pointer, unsigned bits) {
   return {*this, Load(builder_.getIntegerType(bits), pointer, 4)};
 }
@@ -108,8 +113,12 @@ Value Ir::AllocateOnStack(int bytes) {
 
 Values Ir::Loop(Int count, const Values& initial, LoopBody body) {
   if (count.AsConstant() == 1) return body(count.Like(0), initial);
+  return Loop({count.Like(0), count, count.Like(1)}, initial, body);
+}
+
+Values Ir::Loop(const Range& range, const Values& initial, LoopBody body) {
   auto loop = Make<mlir::scf::ForOp>(
-      count.Like(0).value(), count.value(), count.Like(1).value(), mlir::ValueRange(initial),
+      range.first.value(), range.end.value(), range.stride.value(), mlir::ValueRange(initial),
       [](mlir::OpBuilder&, mlir::Location, Value, mlir::ValueRange) {});
   const mlir::OpBuilder::InsertionGuard guard(builder_);
   builder_.setInsertionPointToEnd(loop.getBody());
@@ -126,15 +135,18 @@ void Ir::Loop(Int count, llvm::function_ref<void(Int)> body) {
   });
 }
 
-void Ir::If(Int condition, llvm::function_ref<void()> body) {
+void Ir::If(Int condition, llvm::function_ref<void()> body, llvm::function_ref<void()> otherwise) {
   if (const auto known = condition.AsConstant()) {
-    if (*known != 0) body();
+    if (const auto taken = *known != 0 ? body : otherwise) taken();
     return;
   }
-  auto branch = Make<mlir::scf::IfOp>(condition.value(), false);
+  auto branch = Make<mlir::scf::IfOp>(condition.value(), static_cast<bool>(otherwise));
   const mlir::OpBuilder::InsertionGuard guard(builder_);
   builder_.setInsertionPointToStart(branch.thenBlock());
   body();
+  if (!otherwise) return;
+  builder_.setInsertionPointToStart(branch.elseBlock());
+  otherwise();
 }
 
 int Ir::CountOf(Value vector) {
@@ -154,6 +166,12 @@ Value Ir::Slice(Value vector, int first, int count) {
 
 Value Ir::Element(Value vector, int index) {
   return builder_.createOrFold<mlir::vector::ExtractOp>(vector, std::int64_t{index});
+}
+
+Values Ir::Elements(Value vector) {
+  Values elements(CountOf(vector));
+  for (int index = 0; Value& element : elements) element = Element(vector, index++);
+  return elements;
 }
 
 Value Ir::FromElements(const Values& elements) {

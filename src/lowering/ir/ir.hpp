@@ -70,7 +70,14 @@ class Int {
 /// is computed on as f32 or i32.
 class Ir {
  public:
-  explicit Ir(mlir::MLIRContext& context) : builder_(mlir::UnknownLoc::get(&context), &context) {}
+  /// From `first` to below `end`, all below 2^31 or else 64 bits wide.
+  struct Range {
+    Int first, end, stride;
+  };
+
+  Ir(mlir::MLIRContext& context, bool has_bf16_rounding)
+      : builder_(mlir::UnknownLoc::get(&context), &context),
+        has_bf16_rounding_(has_bf16_rounding) {}
 
   mlir::ImplicitLocOpBuilder& builder() { return builder_; }
 
@@ -95,6 +102,9 @@ class Ir {
 
   Value Advance(Value pointer, Int elements, int element_bytes = 1);
   Value Load(Type type, Value pointer, int alignment_bytes);
+  /// That many aligned elements, as whole registers where they fill some, or LLVM would move each
+  /// element by itself.
+  Value LoadBits(DataType type, int count, Value pointer);
   Int LoadInt(Value pointer, unsigned bits);
   void Store(Value value, Value pointer, int alignment_bytes);
   Value AllocateOnStack(int bytes);
@@ -103,9 +113,11 @@ class Ir {
 
   using LoopBody = llvm::function_ref<Values(Int index, const Values& carried)>;
   /// Returns what the last turn carried out.
+  Values Loop(const Range& range, const Values& initial, LoopBody body);
   Values Loop(Int count, const Values& initial, LoopBody body);
   void Loop(Int count, llvm::function_ref<void(Int index)> body);
-  void If(Int condition, llvm::function_ref<void()> body);
+  void If(Int condition, llvm::function_ref<void()> body,
+          llvm::function_ref<void()> otherwise = {});
 
   // Vectors
 
@@ -113,6 +125,7 @@ class Ir {
   Value Bitcast(Value value, Type type);
   Value Slice(Value vector, int first, int count);
   Value Element(Value vector, int index);
+  Values Elements(Value vector);
   Value FromElements(const Values& elements);
   Value Broadcast(Value element, int count);
 
@@ -126,6 +139,7 @@ class Ir {
 
  private:
   mlir::ImplicitLocOpBuilder builder_;
+  bool has_bf16_rounding_;
 };
 
 }  // namespace kiln::lowering

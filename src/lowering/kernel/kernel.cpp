@@ -27,18 +27,47 @@ std::vector<Int> Kernel::Digits(Int index, const std::vector<Divisor>& radices) 
     digits[position] = index - quotient * value;
     index = quotient;
   }
-  if (!digits.empty()) digits.front() = radices.front().value.Is(1) ? index.Like(0) : index;
+  if (!digits.empty()) digits.front() = index;
   return digits;
 }
 
+void Kernel::SetDigits(Role role, Int index, std::vector<Int>& digits) const {
+  const std::vector<Dim>& dims = spec.contraction.dims;
+  std::vector<Divisor> radices;
+  for (const Dim& dim : dims) {
+    if (dim.role == role) radices.push_back(dim.extent);
+  }
+  const std::vector<Int> found = Digits(index.As(IndexBits()), radices);
+  for (std::size_t dim = 0, next = 0; dim < dims.size(); ++dim) {
+    if (dims[dim].role == role) digits[dim] = found[next++];
+  }
+}
+
+Kernel::Tile Kernel::TileAt(Int index, Int rank_in_cluster) const {
+  const Grid& grid = spec.grid;
+  const auto& [slices, batches, tiles_m, tiles_n] = grid.digits;
+  const Divisor& fast = grid.is_m_fastest ? tiles_m : tiles_n;
+  const Scalar bands = grid.band == 0 ? 1 : fast.value.number / grid.band;
+  const std::vector<Int> digits =
+      Digits(index, {slices, batches, bands, grid.is_m_fastest ? tiles_n : tiles_m,
+                     grid.band == 0 ? fast : Divisor(grid.band)});
+  Int m = digits[3];
+  Int n = digits[2] * grid.band + digits[4];
+  if (grid.is_m_fastest) std::swap(m, n);
+  return {slices.value.Is(1) ? index.Like(0) : digits[0], digits[1],
+          (m * grid.cluster_m + rank_in_cluster % grid.cluster_m) * spec.tiling.m,
+          (n * grid.cluster_n + rank_in_cluster % grid.cluster_n) * spec.tiling.n};
+}
+
 Kernel::Tile Kernel::TileOfGroup() const {
-  std::vector<Divisor> radices(spec.grid.begin(), spec.grid.end());
-  if (spec.is_m_fastest) std::swap(radices[KernelSpec::GridM], radices[KernelSpec::GridN]);
-  const Int group = machine.GroupIndex().As(IndexBits()) + Index(spec.first_group);
-  std::vector<Int> digits = Digits(group, radices);
-  if (spec.is_m_fastest) std::swap(digits[KernelSpec::GridM], digits[KernelSpec::GridN]);
-  return {digits[KernelSpec::Slice], digits[KernelSpec::GridBatch],
-          digits[KernelSpec::GridM] * spec.tiling.m, digits[KernelSpec::GridN] * spec.tiling.n};
+  Int group = machine.GroupIndex().As(IndexBits()) + Index(spec.first_group);
+  // Each die gets one stretch of the order, so that its cache serves neighbouring tiles.
+  if (const int dies = spec.grid.dies; dies > 1) {
+    const Int count = Index(spec.grid.count);
+    const Int die = group % dies;
+    group = die * (count / dies) + Min(die, count % dies) + group / dies;
+  }
+  return TileAt(group, group.Like(0));
 }
 
 std::vector<int> Kernel::FormsOf(Form operand) const {
@@ -50,23 +79,30 @@ std::vector<int> Kernel::FormsOf(Form operand) const {
 }
 
 Point Kernel::At(Role role, Int index, const std::vector<int>& forms) const {
-  std::vector<const Dim*> dims;
-  std::vector<Divisor> radices;
-  for (const Dim& dim : spec.contraction.dims) {
-    if (dim.role != role) continue;
-    dims.push_back(&dim);
-    radices.push_back(dim.extent);
-  }
-  const std::vector<Int> digits = Digits(index.As(IndexBits()), radices);
+  const std::vector<Dim>& dims = spec.contraction.dims;
+  std::vector<Int> digits(dims.size());
+  SetDigits(role, index, digits);
   Point point;
   for (const int form : forms) {
     const unsigned bits = BitsOfForm(form);
-    Int sum = Number(role == Batch ? spec.contraction.bases[form] : 0, bits);
-    for (std::size_t position = 0; position < dims.size(); ++position) {
-      const Scalar step = dims[position]->steps[form];
-      if (!step.Is(0)) sum = sum + digits[position] * Number(step, bits);
+    Int& sum =
+        point.forms.emplace_back(Number(role == Batch ? spec.contraction.bases[form] : 0, bits));
+    for (std::size_t dim = 0; dim < dims.size(); ++dim) {
+      const Scalar step = dims[dim].steps[form];
+      if (dims[dim].role == role && !step.Is(0)) sum = sum + digits[dim] * Number(step, bits);
     }
-    point.forms.push_back(sum);
+  }
+  return point;
+}
+
+Point Kernel::Moved(const std::vector<int>& steps, const std::vector<int>& forms) const {
+  Point point;
+  for (const int form : forms) {
+    Int& sum = point.forms.emplace_back(Number(0, BitsOfForm(form)));
+    for (std::size_t dim = 0; dim < steps.size(); ++dim) {
+      if (steps[dim] != 0)
+        sum = sum + Number(spec.contraction.dims[dim].steps[form], sum.bits()) * steps[dim];
+    }
   }
   return point;
 }

@@ -18,10 +18,7 @@ class Fma final : public Multiplier {
 
   Values Prepare(const Values& chunks) const override {
     const int count = kChunkBytes / BytesOf(type_);
-    const Value wide = ir_.Widen(ir_.Bitcast(chunks.front(), ir_.BitsOf(type_, count)), type_);
-    Values elements(count);
-    for (int k = 0; k < count; ++k) elements[k] = ir_.Element(wide, k);
-    return elements;
+    return ir_.Elements(ir_.Widen(ir_.Bitcast(chunks.front(), ir_.BitsOf(type_, count)), type_));
   }
 
   Value Multiply(const Values& a, const Values& b, Value sums) const override {

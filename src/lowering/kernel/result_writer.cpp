@@ -9,7 +9,7 @@ Int ResultWriter::WorkspaceOffset(const Kernel& kernel, Int slice, Int batch) {
 
 ResultWriter::ResultWriter(const Kernel& kernel, Int slice, Int batch)
     : kernel_(kernel),
-      is_partial_(kernel.spec.kind == KernelSpec::Kind::Partial),
+      is_partial_(kernel.spec.is_partial),
       origin_(is_partial_ ? Point{{WorkspaceOffset(kernel, slice, batch)}}
                           : kernel.At(Batch, batch, {Result, Bias})) {}
 
@@ -31,27 +31,51 @@ Value ResultWriter::LoadWide(Value pointer, Int offset, int count, int aligned_c
       type);
 }
 
-void ResultWriter::Write(const Point& place, Value sums) const {
+Int ResultWriter::HasResults(Role role, Int index) const {
+  const Contraction& contraction = kernel_.spec.contraction;
+  const Int is_before_end = index < kernel_.Size(role);
+  const Scalar limit = contraction.digit_limits[role];
+  if (limit.Is(0)) return is_before_end;
+  const Int digit = kernel_.Digits(index, {Scalar(0), contraction.Innermost(role)->extent}).back();
+  return is_before_end & (digit < kernel_.Index(limit));
+}
+
+Value ResultWriter::LoadTerms(const Point& place, int count) const {
   Ir& ir = kernel_.ir;
   const KernelSpec& spec = kernel_.spec;
-  const int count = spec.result_vector;
-  const Int offset = place.forms[0];
-  if (is_partial_) {
-    ir.Store(sums, ir.Advance(kernel_.Pointer(Slot::Workspace), offset, 4),
-             std::min(4 * count, kChunkBytes));
-    return;
-  }
+  Value terms;
   if (spec.epilogue.has_bias) {
     const bool is_one_channel = count == 1 || spec.contraction.Innermost(N)->steps[Bias].Is(0);
-    const Value bias =
-        LoadWide(kernel_.Pointer(Slot::Bias), place.forms[1], is_one_channel ? 1 : count, 1);
-    sums = ir.Add(sums, is_one_channel ? ir.Broadcast(ir.Element(bias, 0), count) : bias);
+    terms = LoadWide(kernel_.Pointer(Slot::Bias), place.forms[1], is_one_channel ? 1 : count, 1);
+    if (is_one_channel) terms = ir.Broadcast(ir.Element(terms, 0), count);
   }
-  if (spec.epilogue.has_residual)
-    sums = ir.Add(sums, LoadWide(kernel_.Pointer(Slot::Residual), offset, count, count));
-  const int bytes = BytesOf(spec.result_type);
-  ir.Store(ir.Narrow(ir.Activate(sums, spec.epilogue.activation), spec.result_type),
-           ir.Advance(kernel_.Pointer(Result), offset, bytes), count * bytes);
+  if (!spec.epilogue.has_residual) return terms;
+  const Value residual = LoadWide(kernel_.Pointer(Slot::Residual), place.forms[0], count, count);
+  return terms ? ir.Add(terms, residual) : residual;
+}
+
+Value ResultWriter::Finish(Value sums) const {
+  Ir& ir = kernel_.ir;
+  const KernelSpec& spec = kernel_.spec;
+  return is_partial_ ? sums
+                     : ir.Narrow(ir.Activate(sums, spec.epilogue.activation), spec.result_type);
+}
+
+void ResultWriter::Store(const Point& place, Value bits) const {
+  Ir& ir = kernel_.ir;
+  const Value pointer = is_partial_ ? kernel_.Pointer(Slot::Workspace) : kernel_.Pointer(Result);
+  const auto type = mlir::cast<mlir::VectorType>(bits.getType());
+  const int bytes = Ir::CountOf(bits) * static_cast<int>(type.getElementTypeBitWidth()) / 8;
+  ir.Store(bits,
+           ir.Advance(pointer, place.forms[0], is_partial_ ? 4 : BytesOf(kernel_.spec.result_type)),
+           std::min(bytes, kChunkBytes));
+}
+
+void ResultWriter::Write(const Point& place, Value sums) const {
+  const Epilogue& epilogue = kernel_.spec.epilogue;
+  if (epilogue.has_bias || epilogue.has_residual)
+    sums = kernel_.ir.Add(sums, LoadTerms(place, Ir::CountOf(sums)));
+  Store(place, Finish(sums));
 }
 
 }  // namespace kiln::lowering

@@ -4,7 +4,7 @@
 
 namespace kiln::lowering {
 
-/// Where sums go: through the epilogue into the result, or for a Partial kernel into the workspace.
+/// Where sums go: through the epilogue into the result, or for a partial kernel into the workspace.
 /// A row and a column are worked out apart, so that a loop over one can keep the other.
 class ResultWriter {
  public:
@@ -12,8 +12,16 @@ class ResultWriter {
 
   Point Row(Int m) const;
   Point Column(Int n) const;
-  /// `sums` has the spec's result_vector elements.
+  /// False past the role's end, and where it is padded.
+  Int HasResults(Role role, Int index) const;
+
+  /// `sums` has up to the spec's result_vector elements. The three after this are its steps.
   void Write(const Point& place, Value sums) const;
+  /// The bias plus the residual, of which the epilogue has at least one.
+  Value LoadTerms(const Point& place, int count) const;
+  /// Activates and rounds.
+  Value Finish(Value sums) const;
+  void Store(const Point& place, Value bits) const;
 
   /// The element of the workspace at which a slice has a batch's sums.
   static Int WorkspaceOffset(const Kernel& kernel, Int slice, Int batch);

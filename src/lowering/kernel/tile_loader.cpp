@@ -18,7 +18,7 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
   own_k_ = own.k;
   own_address_ = staging_.ByteAddress(own);
 
-  const Role role = operand == A ? M : N;
+  const Role role = RowsOf(operand);
   const std::vector<int> forms = kernel.FormsOf(operand);
   const Point origin = kernel.At(Batch, batch, forms);
   // Rows past the edge repeat the last, which costs less than a mask. Their sums are never written.
@@ -69,13 +69,11 @@ void TileLoader::StartCopies(Int first_k, Value tile) const {
 
 Values TileLoader::Fetch(Int first_k) const {
   Ir& ir = kernel_.ir;
-  const int bytes = staging_.vector * staging_.element_bytes;
-  // In whole registers where it can be, or LLVM would move each element by itself.
-  const Type type = bytes >= 4 ? ir.BitsOf(DataType::I32, bytes / 4)
-                               : ir.BitsOf(kernel_.spec.operand_type, staging_.vector);
   Values fetched;
-  for (const auto& [offset, is_valid] : Sources(first_k))
-    fetched.push_back(ir.Load(type, kernel_.AddressOrZeros(operand_, offset, is_valid), bytes));
+  for (const auto& [offset, is_valid] : Sources(first_k)) {
+    fetched.push_back(ir.LoadBits(kernel_.spec.operand_type, staging_.vector,
+                                  kernel_.AddressOrZeros(operand_, offset, is_valid)));
+  }
   return fetched;
 }
 

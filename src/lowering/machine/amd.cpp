@@ -15,8 +15,7 @@ class AmdMachine final : public Machine {
   AmdMachine(Ir& ir, const KernelSpec& spec) : ir_(ir), spec_(spec) {
     auto& builder = ir.builder();
     builder.getContext()->loadDialect<amdgpu::AMDGPUDialect, rocdl::ROCDLDialect>();
-    if (spec.kind != KernelSpec::Kind::Sum)
-      lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.LdsBytes(), kLdsAddressSpace);
+    if (spec.lds_bytes > 0) lds_ = DeclareMemory(ir, "kiln$lds", spec.lds_bytes, kLdsAddressSpace);
     const auto zeros = DeclareZeros(ir, kGlobalAddressSpace);
     auto function = BeginFunction(ir, spec.name, ParameterTypes(ir, spec, kGlobalAddressSpace));
     function->setAttr("rocdl.kernel", builder.getUnitAttr());

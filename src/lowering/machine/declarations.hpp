@@ -31,11 +31,11 @@ inline std::vector<Type> ParameterTypes(Ir& ir, const KernelSpec& spec, unsigned
 /// Uninitialised bytes. With none, it is the launch's dynamic LDS.
 inline mlir::LLVM::GlobalOp DeclareMemory(Ir& ir, llvm::StringRef name, int bytes,
                                           unsigned address_space) {
-  constexpr int kAlignment = 128;
+  const int alignment = bytes == 0 ? Ring::kSwizzlePeriod : 128;
   return ir.Make<mlir::LLVM::GlobalOp>(
       mlir::LLVM::LLVMArrayType::get(ir.builder().getI8Type(), bytes), false,
       bytes == 0 ? mlir::LLVM::Linkage::External : mlir::LLVM::Linkage::Internal, name,
-      mlir::Attribute(), kAlignment, address_space);
+      mlir::Attribute(), alignment, address_space);
 }
 
 inline mlir::LLVM::GlobalOp DeclareZeros(Ir& ir, unsigned address_space) {

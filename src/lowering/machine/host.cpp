@@ -21,13 +21,12 @@ class HostMachine final : public Machine {
  public:
   HostMachine(Ir& ir, const KernelSpec& spec, const std::string& cpu_level) : ir_(ir), spec_(spec) {
     const Family family = spec.tiling.instruction.family;
-    if (family == Family::Mma || spec.tiling.operands[A].is_async ||
-        spec.tiling.operands[B].is_async) {
+    if (spec.kind == KernelSpec::Kind::Streamed || family == Family::Mma ||
+        spec.tiling.operands[A].is_async || spec.tiling.operands[B].is_async) {
       Fail(Status::Unsupported, "the host has no model of NVIDIA's instructions");
     }
     DeclareTable(cpu_level);
-    if (spec.kind != KernelSpec::Kind::Sum && family != Family::Vector)
-      lds_ = DeclareGroupMemory("lds", spec.tiling.LdsBytes());
+    if (spec.lds_bytes > 0) lds_ = DeclareGroupMemory("lds", spec.lds_bytes);
     if (family == Family::Mfma || family == Family::Wmma) DefineModel();
 
     const auto zeros = DeclareZeros(ir, 0);

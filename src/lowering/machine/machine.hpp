@@ -13,7 +13,7 @@ class Machine {
  public:
   virtual ~Machine() = default;
 
-  /// The pointers, then the scalars.
+  /// The pointers, the scalars, then the tensor maps.
   const Values& arguments() const { return arguments_; }
 
   /// A chunk of zeros in memory. Padding is read from there, so a load needs no mask.
@@ -21,10 +21,12 @@ class Machine {
 
   virtual Int ThreadIndex() = 0;
   virtual Int GroupIndex() = 0;
-  /// The group's Tiling::LdsBytes.
+  /// The group's KernelSpec::lds_bytes.
   virtual Value Lds() = 0;
   /// Orders LDS accesses across the group.
   virtual void Barrier() = 0;
+  /// For a kernel that starts early, before it first uses memory. It lets the next one start too.
+  virtual void AwaitEarlierKernel() {}
   /// Keeps the compiler from sinking earlier loads to where they are used.
   virtual void KeepOrder() {}
 

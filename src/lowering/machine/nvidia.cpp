@@ -1,5 +1,6 @@
 #include "lowering/machine/declarations.hpp"
 #include "lowering/machine/machine.hpp"
+#include "target/tensor_map.hpp"
 
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 
@@ -27,22 +28,47 @@ class NvidiaMachine final : public Machine {
       : ir_(ir), spec_(spec), i32_(ir.builder().getI32Type()) {
     auto& builder = ir.builder();
     builder.getContext()->loadDialect<nvvm::NVVMDialect>();
-    if (spec.kind != KernelSpec::Kind::Sum) {
-      lds_ = DeclareMemory(ir, "kiln$lds", spec.tiling.has_dynamic_lds ? 0 : spec.tiling.LdsBytes(),
+    if (spec.lds_bytes > 0)
+      lds_ = DeclareMemory(ir, "kiln$lds", spec.has_dynamic_lds ? 0 : spec.lds_bytes,
                            kLdsAddressSpace);
-    }
     const auto zeros = DeclareZeros(ir, kGlobalAddressSpace);
-    auto function = BeginFunction(ir, spec.name, ParameterTypes(ir, spec, kGlobalAddressSpace));
+    std::vector<Type> parameters = ParameterTypes(ir, spec, kGlobalAddressSpace);
+    const auto first_map = static_cast<unsigned>(parameters.size());
+    parameters.resize(first_map + spec.map_count, ir.PointerType());
+    auto function = BeginFunction(ir, spec.name, parameters);
+    for (unsigned index = first_map; index < parameters.size(); ++index) {
+      const Type bytes =
+          mlir::LLVM::LLVMArrayType::get(builder.getI8Type(), sizeof(TensorMap::Encoded));
+      function.setArgAttr(index, "llvm.byval", mlir::TypeAttr::get(bytes));
+      function.setArgAttr(index, "llvm.align",
+                          builder.getI64IntegerAttr(alignof(TensorMap::Encoded)));
+      function.setArgAttr(index, "nvvm.grid_constant", builder.getUnitAttr());
+    }
+    // It has a compute unit to itself, and so all the registers.
+    if (spec.kind == KernelSpec::Kind::Streamed)
+      function->setAttr("nvvm.minctasm", builder.getI32IntegerAttr(1));
+    if (spec.grid.ClusterSize() > 1)
+      function->setAttr("nvvm.cluster_dim",
+                        builder.getDenseI32ArrayAttr({spec.grid.ClusterSize(), 1, 1}));
     function->setAttr("nvvm.kernel", builder.getUnitAttr());
     function->setAttr("nvvm.reqntid", builder.getDenseI32ArrayAttr({spec.threads, 1, 1}));
     arguments_.assign(function.args_begin(), function.args_end());
     zeros_ = ir.Make<mlir::LLVM::AddressOfOp>(zeros);
   }
 
-  Int ThreadIndex() override { return Int(ir_, ir_.Make<nvvm::ThreadIdXOp>(i32_)) % spec_.threads; }
+  Int ThreadIndex() override {
+    const auto range = mlir::LLVM::ConstantRangeAttr::get(i32_.getContext(), 32, 0, spec_.threads);
+    return {ir_, ir_.Make<nvvm::ThreadIdXOp>(i32_, range)};
+  }
   Int GroupIndex() override { return {ir_, ir_.Make<nvvm::BlockIdXOp>(i32_)}; }
   Value Lds() override { return ir_.Make<mlir::LLVM::AddressOfOp>(lds_); }
   void Barrier() override { ir_.Make<nvvm::Barrier0Op>(); }
+
+  void AwaitEarlierKernel() override {
+    if (!spec_.starts_early) return;
+    ir_.Make<nvvm::GriddepcontrolOp>(nvvm::GridDepActionKind::launch_dependents);
+    ir_.Make<nvvm::GriddepcontrolOp>(nvvm::GridDepActionKind::wait);
+  }
 
   void StartCopy(Value lds, Value source, int bytes, Int is_valid) override {
     // Only whole chunks may bypass the L1 cache.

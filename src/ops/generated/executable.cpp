@@ -13,6 +13,11 @@ constexpr std::size_t kMaxArguments = 160;
 constexpr std::array kSlotNames{"first tensor", "second tensor", "third tensor",
                                 "workspace",    "bias",          "residual"};
 
+std::array<void*, CopySlot(2) + 1> BySlot(const Operands& operands) {
+  const auto& [first, second, third] = operands.tensors;
+  return {first, second, third, operands.workspace, operands.bias, operands.residual};
+}
+
 }  // namespace
 
 PlanOptions PlanOptionsFor(const Handle& handle) {
@@ -42,46 +47,57 @@ std::optional<Executable> Executable::IfLoaded(const Handle& handle, Plan plan) 
 Executable::Executable(const Handle& handle, const std::vector<Program>& programs, Plan&& plan)
     : queue_(HandleAccess(handle).queue()), plan_(std::move(plan)) {
   for (const PlannedKernel& planned : plan_.kernels) {
-    if (plan_.pointers.size() + planned.scalars.size() > kMaxArguments) {
+    if (plan_.pointers.size() + planned.scalars.size() + planned.maps.size() > kMaxArguments) {
       Fail(Status::Internal, "a planned kernel has more than {} arguments", kMaxArguments);
     }
     const Kernel kernel(programs[invokers_.size()], planned.spec.name,
                         {static_cast<std::size_t>(planned.spec.threads)}, {planned.WorkItems()});
     invokers_.push_back(handle.Run(kernel).WithDynamicLds(planned.dynamic_lds_bytes));
+    if (planned.spec.starts_early) invokers_.back() = Launcher::StartingEarly(invokers_.back());
   }
 }
 
 void Executable::operator()(const Operands& operands) const {
-  Launcher launcher(*queue_, std::nullopt);
-  (*this)(operands, launcher);
-}
-
-void Executable::operator()(const Operands& operands, Launcher& launcher) const {
   if (invokers_.empty()) return;
-  const auto& [first, second, third] = operands.tensors;
-  const std::array by_slot{first,         second,           third, operands.workspace,
-                           operands.bias, operands.residual};
-  std::array<const void*, kMaxArguments> values;
-  std::array<std::size_t, kMaxArguments> sizes;
-  std::size_t pointer_count = 0;
-  for (const auto& [slot, alignment] : plan_.pointers) {
-    const auto index = static_cast<std::size_t>(slot);
+  const auto by_slot = BySlot(operands);
+  for (const Plan::Pointer& pointer : plan_.pointers) {
+    const auto index = static_cast<std::size_t>(pointer.slot);
     const auto address = reinterpret_cast<std::uintptr_t>(by_slot[index]);
+    const int alignment = pointer.alignment_bytes;
     if (alignment != 0 && (address == 0 || address % alignment != 0)) {
       Fail(Status::InvalidArgument,
            "the {} is at {}, but needs an address that is a multiple of {}", kSlotNames[index],
            by_slot[index], alignment);
     }
-    values[pointer_count] = &by_slot[index];
-    sizes[pointer_count++] = sizeof(void*);
   }
-  for (std::size_t index = 0; index < invokers_.size(); ++index) {
-    std::size_t count = pointer_count;
-    for (const std::int32_t& scalar : plan_.kernels[index].scalars) {
-      values[count] = &scalar;
-      sizes[count++] = sizeof scalar;
+  Launcher launcher(*queue_, std::nullopt);
+  LaunchUnchecked(operands, launcher);
+}
+
+void Executable::LaunchUnchecked(const Operands& operands, Launcher& launcher) const {
+  auto by_slot = BySlot(operands);
+  std::array<const void*, kMaxArguments> values;
+  std::array<std::size_t, kMaxArguments> sizes;
+  std::size_t count = 0;
+  const auto add = [&](const auto& value) {
+    values[count] = &value;
+    sizes[count++] = sizeof value;
+  };
+  for (const Plan::Pointer& pointer : plan_.pointers) {
+    void*& address = by_slot[static_cast<std::size_t>(pointer.slot)];
+    if (pointer.slot >= Slot::Copy0)
+      address = static_cast<char*>(operands.workspace) + pointer.offset_bytes;
+    add(address);
+  }
+  for (std::size_t index = 0; const PlannedKernel& kernel : plan_.kernels) {
+    count = plan_.pointers.size();
+    std::ranges::for_each(kernel.scalars, add);
+    std::array<TensorMap::Encoded, Result + 1> maps;
+    for (auto* encoded = maps.data(); const auto& [slot, map] : kernel.maps) {
+      queue_->device.Encode(map, by_slot[slot], *encoded);
+      add(*encoded++);
     }
-    launcher.Launch(invokers_[index], values.data(), sizes.data(), count);
+    launcher.Launch(invokers_[index++], values.data(), sizes.data(), count);
   }
 }
 

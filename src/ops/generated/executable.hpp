@@ -38,7 +38,8 @@ class Executable {
   /// Queues every kernel, with no allocation or lookup. Throws InvalidArgument, and launches
   /// nothing, if an address that is needed is null or less aligned than the problem promised.
   void operator()(const Operands& operands) const;
-  void operator()(const Operands& operands, Launcher& launcher) const;
+  /// For addresses that have been checked.
+  void LaunchUnchecked(const Operands& operands, Launcher& launcher) const;
 
  private:
   Executable(const Handle& handle, const std::vector<Program>& programs, Plan&& plan);

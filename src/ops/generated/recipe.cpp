@@ -23,7 +23,7 @@ Kernels KernelsOf(const Problem& problem, Executable executable) {
   const std::size_t workspace_bytes = executable.plan().workspace_bytes;
   return {[names = OperandsOf(problem), executable = std::move(executable)](
               const Addresses& addresses, Launcher& launcher) {
-            executable(InSlots(names, addresses), launcher);
+            executable.LaunchUnchecked(InSlots(names, addresses), launcher);
           },
           workspace_bytes};
 }
@@ -43,7 +43,8 @@ Kernels WithoutBlocking(const Handle& handle, const Problem& problem, std::size_
   return {[names = OperandsOf(problem), general = std::move(*loaded), request](
               const Addresses& addresses, Launcher& launcher) {
             const Executable* specialized = request->executable();
-            (specialized != nullptr ? *specialized : general)(InSlots(names, addresses), launcher);
+            (specialized != nullptr ? *specialized : general)
+                .LaunchUnchecked(InSlots(names, addresses), launcher);
           },
           workspace_bytes,
           {},

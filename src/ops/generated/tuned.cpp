@@ -91,7 +91,7 @@ class GeneratedKernel final : public Subject {
 
 Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters) {
   if (parameters == kUnsplitParameters) {
-    options.allows_split = false;
+    options.allows_workspace = false;
   } else if (parameters != kDefaultParameters) {
     options.specializes = true;
     options.tuning = Tuning::Parse(parameters);
@@ -102,7 +102,7 @@ Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view par
 Plan PlanWithin(const Problem& problem, PlanOptions options, std::size_t workspace_bytes) {
   Plan plan = MakePlan(problem, options);
   if (plan.workspace_bytes <= workspace_bytes) return plan;
-  options.allows_split = false;
+  options.allows_workspace = false;
   return MakePlan(problem, options);
 }
 

@@ -32,7 +32,7 @@ constexpr std::string_view kListed[] = {
     // kiln's own, from here to the end.
     "HasInv2PiConstant", "HasAtomicPackedAddF16", "HasAtomicPackedAddBf16", "HasAsyncCopy",
     "HasLoadMatrix", "HasStoreMatrix", "HasTMA", "HasClusters", "HasSetMaxRegisters",
-    "HasTensorMemory", "HasWMMA_DuplicatedOperands",
+    "HasTensorMemory", "HasWMMA_DuplicatedOperands", "HasDependentLaunch",
 };
 // clang-format on
 

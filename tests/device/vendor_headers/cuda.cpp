@@ -21,6 +21,15 @@ static_assert(Driver::kRelaxedCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(Driver::kMaxThreadsAttribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 static_assert(kiln::kCudaStaticLdsAttribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(kiln::kCudaMaxDynamicLdsAttribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+static_assert(kiln::kCudaMapOf16Bits == CU_TENSOR_MAP_DATA_TYPE_UINT16);
+static_assert(kiln::kCudaFetch128Bytes == CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+static_assert(CU_TENSOR_MAP_SWIZZLE_32B == 1 && CU_TENSOR_MAP_SWIZZLE_128B == 3);
+static_assert(kiln::CudaEarlyStart().id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(sizeof(kiln::CudaEarlyStart) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(kiln::CudaEarlyStart, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(kiln::CudaLaunch) == sizeof(CUlaunchConfig));
+static_assert(offsetof(kiln::CudaLaunch, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(kiln::CudaLaunch, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 static_assert(std::is_convertible_v<kiln::Stream, CUstream>);
 static_assert(std::is_convertible_v<CUstream, kiln::Stream>);
 

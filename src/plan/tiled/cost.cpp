@@ -1,6 +1,6 @@
 // A rough model of a tuning's time. It only orders a search, so it need not be right in scale.
 
-#include "plan/plan.hpp"
+#include "plan/tiled/tiled.hpp"
 
 #include <cmath>
 
@@ -28,13 +28,13 @@ double Overlapped(std::initializer_list<double> times) {
 
 }  // namespace
 
-double Planner::EstimateCycles(const Tuning& tuning) const {
-  const Contraction& part = MainPart();
+double Tiled::EstimateCycles(const Tuning& tuning) const {
+  const Contraction& part = task_.MainPart();
   const auto size = [&](Role role) { return static_cast<double>(part.sizes[role].number); };
   const double m = tuning.m;
   const double n = tuning.n;
   const double k = tuning.k;
-  const double units = options_.compute_units;
+  const double units = task_.options.compute_units;
   const double groups =
       size(Batch) * std::ceil(size(M) / m) * std::ceil(size(N) / n) * tuning.split;
   const double groups_per_unit = std::ceil(groups / units);
@@ -44,8 +44,8 @@ double Planner::EstimateCycles(const Tuning& tuning) const {
       sum_bytes / units / kMemoryBytesPerCycle + (sum_bytes > 0 ? kCyclesToLaunch : 0);
 
   const Tiling tiling = MakeTiling(tuning, part);
-  const Architecture* architecture = options_.target.architecture();
-  const double bytes = BytesOf(problem_.OperandType());
+  const Architecture* architecture = task_.options.target.architecture();
+  const double bytes = BytesOf(task_.problem.OperandType());
   if (tiling.instruction.family == Family::Vector || architecture == nullptr ||
       architecture->compute_unit.simds == 0) {
     constexpr double kProductsForCopy = 24;
@@ -73,7 +73,7 @@ double Planner::EstimateCycles(const Tuning& tuning) const {
                   (m + n) * k * bytes / kCacheBytesPerCycle,
                   kLoadLatency / resident / (tuning.stages - 1)}) +
       kCyclesForBarrier / resident;
-  const double store = m * n * BytesOf(problem_.Result().type) / kMemoryBytesPerCycle;
+  const double store = m * n * BytesOf(task_.problem.Result().type) / kMemoryBytesPerCycle;
   const double group = Overlapped({steps * step, store}) + (kCyclesToStartGroup + store) / resident;
   return groups_per_unit * group + sum;
 }

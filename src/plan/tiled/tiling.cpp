@@ -1,7 +1,7 @@
 // What follows from a Tuning, and whether the hardware has room for it.
 
-#include "plan/plan.hpp"
-#include "support/text.hpp"
+#include "plan/kernels.hpp"
+#include "plan/tiled/tiled.hpp"
 
 #include <fmt/format.h>
 
@@ -52,33 +52,37 @@ int RegisterBudget(const Architecture* architecture, int waves) {
 
 }  // namespace
 
-const Instruction* Planner::FindInstruction(const std::string& name) const {
-  const auto found = std::ranges::find(instructions_, name, &Instruction::Name);
-  return found == instructions_.end() ? nullptr : &*found;
+std::vector<Instruction> InstructionsFor(const Problem& problem, const PlanOptions& options) {
+  auto instructions = InstructionsFor(options.target, problem.OperandType(), problem.allows_tf32);
+  if (!options.allows_matrix_instructions) return {instructions.back()};
+  return instructions;
 }
 
-int Planner::VectorWidth(const Contraction& part, Form form, Role role) const {
-  const Tensor& tensor = *problem_.Tensors()[part.tensors[form]];
-  const int most = std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type);
-  return part.VectorWidth(form, role, std::max(1, most));
+std::unique_ptr<Strategy> MakeTiled(const Task& task) { return std::make_unique<Tiled>(task); }
+
+Tiled::Tiled(const Task& task)
+    : task_(task), instructions_(InstructionsFor(task.problem, task.options)) {}
+
+std::vector<std::string> Tiled::InstructionNames() const {
+  std::vector<std::string> names;
+  std::ranges::transform(instructions_, std::back_inserter(names), &Instruction::Name);
+  return names;
 }
 
-Tiling Planner::MakeTiling(const Tuning& tuning, const Contraction& part) const {
-  Tiling tiling{*FindInstruction(tuning.instruction),
-                tuning.m,
-                tuning.n,
-                tuning.k,
-                tuning.waves_m,
-                tuning.waves_n,
-                tuning.stages};
+const Instruction& Tiled::InstructionOf(const Tuning& tuning) const {
+  return *std::ranges::find(instructions_, tuning.instruction, &Instruction::Name);
+}
+
+Tiling Tiled::MakeTiling(const Tuning& tuning, const Contraction& part) const {
+  Tiling tiling{InstructionOf(tuning), tuning.m,       tuning.n,     tuning.k,
+                tuning.waves_m,        tuning.waves_n, tuning.stages};
   if (tiling.instruction.family == Family::Vector) return tiling;
 
-  const Architecture* architecture = options_.target.architecture();
-  const int bytes = BytesOf(problem_.OperandType());
+  const int bytes = BytesOf(task_.problem.OperandType());
   for (const auto& [form, role, rows] : {std::tuple(A, M, tiling.m), std::tuple(B, N, tiling.n)}) {
     Staging& staging = tiling.operands[form];
-    const int along_k = VectorWidth(part, form, K);
-    const int along_rows = std::min(VectorWidth(part, form, role), kWidestTransposedLoad);
+    const int along_k = task_.VectorWidth(part, form, K);
+    const int along_rows = std::min(task_.VectorWidth(part, form, role), kWidestTransposedLoad);
     staging = {.rows = rows, .depth = tiling.k, .element_bytes = bytes};
     staging.is_along_k = along_k > 1 || (along_rows == 1 && IsDenserAlongK(part, form, role));
     staging.vector = staging.is_along_k ? along_k : along_rows;
@@ -86,35 +90,38 @@ Tiling Planner::MakeTiling(const Tuning& tuning, const Contraction& part) const 
     staging.piece_depth = staging.is_along_k
                               ? along_k
                               : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
-    staging.is_async = staging.is_along_k && along_k * bytes >= 4 && architecture != nullptr &&
-                       architecture->HasCapability("HasAsyncCopy");
+    staging.is_async = staging.is_along_k && along_k * bytes >= 4 && task_.Has("HasAsyncCopy");
   }
 
   tiling.tiles_per_pass = tiling.m / tiling.waves_m / tiling.instruction.m;
   while (tiling.tiles_per_pass > 1 && tiling.PassBytes() > tiling.stages * tiling.StageBytes())
     tiling.tiles_per_pass /= 2;
-  const unsigned static_limit = architecture != nullptr ? architecture->limits.static_lds_bytes : 0;
-  tiling.has_dynamic_lds = static_limit != 0 && std::cmp_greater(tiling.LdsBytes(), static_limit);
   return tiling;
 }
 
-int Planner::EstimateRegisters(const Tiling& tiling, const Contraction& part) const {
+bool Tiled::NeedsDynamicLds(const Tiling& tiling) const {
+  const Architecture* architecture = task_.options.target.architecture();
+  const unsigned static_limit = architecture != nullptr ? architecture->limits.static_lds_bytes : 0;
+  return static_limit != 0 && std::cmp_greater(tiling.LdsBytes(), static_limit);
+}
+
+int Tiled::EstimateRegisters(const Tiling& tiling, const Contraction& part) const {
   constexpr int kForAddressesAndLoops = 32;
   const Instruction& instruction = tiling.instruction;
   const int fragments = tiling.n / tiling.waves_n / instruction.n + 2;
-  int registers = kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
-                  fragments * instruction.ChunksPerLane(problem_.OperandType()) * kChunkBytes / 4;
+  int registers =
+      kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
+      fragments * instruction.ChunksPerLane(task_.problem.OperandType()) * kChunkBytes / 4;
   for (const Form form : {A, B}) {
     const int per_row =
-        (has_wide_offsets_ ? 2 : 1) + part.GuardCount(form) * (has_wide_indices_ ? 2 : 1);
+        (task_.has_wide_offsets ? 2 : 1) + part.GuardCount(form) * (task_.has_wide_indices ? 2 : 1);
     registers += StagingRegisters(tiling.operands[form], tiling.Threads(), per_row);
   }
   return registers;
 }
 
-std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling,
-                                                const Contraction& part) const {
-  const TargetLimits& limits = options_.target.limits();
+std::optional<std::string> Tiled::WhyTooLarge(const Tiling& tiling, const Contraction& part) const {
+  const TargetLimits& limits = task_.options.target.limits();
   if (std::cmp_greater(tiling.Threads(), limits.threads_per_group)) {
     return fmt::format("it has {} threads, and the limit is {}", tiling.Threads(),
                        limits.threads_per_group);
@@ -123,14 +130,14 @@ std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling,
     return fmt::format("it needs {} bytes of LDS, and the limit is {}", tiling.LdsBytes(),
                        limits.lds_bytes);
   }
-  if (tiling.has_dynamic_lds && !options_.allows_dynamic_lds) {
+  if (task_.options.is_tiled_only && NeedsDynamicLds(tiling)) {
     return fmt::format("it needs {} bytes of LDS, which takes a launch with dynamic LDS",
                        tiling.LdsBytes());
   }
 
   // On AMD, each check of a guard leaves a mask of lanes in scalar registers.
   constexpr int kMostMaskRegisters = 64;
-  const Architecture* architecture = options_.target.architecture();
+  const Architecture* architecture = task_.options.target.architecture();
   const int checks = LoadsPerThread(tiling.operands[part.guarded], tiling.Threads()) *
                      part.GuardCount(part.guarded);
   if (architecture != nullptr && architecture->registers.max_sgprs != 0 &&
@@ -144,31 +151,23 @@ std::optional<std::string> Planner::WhyTooLarge(const Tiling& tiling,
   return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
 }
 
-std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
-  const Instruction* instruction = FindInstruction(tuning.instruction);
-  if (instruction == nullptr) {
-    std::vector<std::string> names;
-    std::ranges::transform(instructions_, std::back_inserter(names), &Instruction::Name);
-    return fmt::format("the instructions for {} on {} are {}", ToString(problem_.OperandType()),
-                       options_.target.processor(), Join(names, ", "));
-  }
+std::optional<std::string> Tiled::WhyInvalid(const Tuning& tuning) const {
+  if (tuning.HasStreamingOptions()) return "teams, cluster, swap, halo and resident are for wgmma";
   for (const int size : {tuning.m, tuning.n, tuning.k, tuning.waves_m, tuning.waves_n}) {
     if (size < 1 || size > Tuning::kMaxTile || !std::has_single_bit(static_cast<unsigned>(size))) {
       return fmt::format("{} is not a power of two up to {}", size, Tuning::kMaxTile);
     }
   }
-  if (tuning.split < 1 || tuning.split > Tuning::kMaxSplit)
-    return fmt::format("split must be from 1 to {}", Tuning::kMaxSplit);
   if (tuning.stages < 2 || tuning.stages > kMaxStages)
     return fmt::format("stages must be from 2 to {}", kMaxStages);
-  if (WorkspaceElements(tuning) > std::int64_t{1} << 40) return "its workspace would pass 4 TiB";
-  if (tuning.split > 1 && tuning.split * GroupCount(MainPart(), tuning) >= std::int64_t{1} << 30)
+  if (tuning.split > 1 && tuning.split * GroupCount(tuning) >= std::int64_t{1} << 30)
     return "it has too many groups to split k as well";
 
-  const int least_m = std::max(Staging::kChunksPerLine, instruction->m * tuning.waves_m);
-  const int least_n = std::max(Staging::kChunksPerLine, instruction->n * tuning.waves_n);
-  const bool is_host = instruction->family == Family::Vector;
-  const int least_k = is_host ? 1 : instruction->Depth(problem_.OperandType());
+  const Instruction& instruction = InstructionOf(tuning);
+  const int least_m = std::max(Staging::kChunksPerLine, instruction.m * tuning.waves_m);
+  const int least_n = std::max(Staging::kChunksPerLine, instruction.n * tuning.waves_n);
+  const bool is_host = instruction.family == Family::Vector;
+  const int least_k = is_host ? 1 : instruction.Depth(task_.problem.OperandType());
   if (tuning.m < least_m || tuning.n < least_n || tuning.k < least_k) {
     return fmt::format("this instruction and these waves need a tile of at least {}x{}x{}", least_m,
                        least_n, least_k);
@@ -181,10 +180,25 @@ std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
       return "its tiles take more than 256 KiB";
     return std::nullopt;
   }
-  for (const Contraction& part : decomposition_.parts) {
+  for (const Contraction& part : task_.decomposition.parts) {
     if (auto reason = WhyTooLarge(MakeTiling(tuning, part), part)) return reason;
   }
   return std::nullopt;
+}
+
+std::vector<PlannedKernel> Tiled::Kernels(const Tuning& tuning) const {
+  std::vector<PlannedKernel> kernels;
+  for (const Contraction& part : task_.decomposition.parts) {
+    KernelSpec spec = task_.SpecFor(KernelSpec::Kind::Tiled, part);
+    spec.tiling = MakeTiling(tuning, part);
+    spec.threads = spec.tiling.Threads();
+    if (!task_.IsOnHost()) spec.lds_bytes = spec.tiling.LdsBytes();
+    spec.has_dynamic_lds = NeedsDynamicLds(spec.tiling);
+    spec.result_vector = std::min(spec.result_vector, tuning.n);
+    SetGrid(task_, tuning.split, spec);
+    AddPart(task_, std::move(spec), kernels);
+  }
+  return kernels;
 }
 
 }  // namespace kiln

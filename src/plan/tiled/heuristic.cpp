@@ -1,9 +1,10 @@
 // The default tuning, and the space around it.
 
-#include "plan/plan.hpp"
+#include "plan/tiled/tiled.hpp"
 
 #include <bit>
 #include <map>
+#include <ranges>
 
 namespace kiln {
 namespace {
@@ -49,20 +50,21 @@ std::vector<int> PowersOfTwo(std::int64_t least, std::int64_t most) {
 
 }  // namespace
 
-std::int64_t Planner::GroupCount(const Contraction& part, const Tuning& tuning) {
+std::int64_t Tiled::GroupCount(const Tuning& tuning) const {
+  const Contraction& part = task_.MainPart();
   return part.sizes[Batch].number * CeilDiv(part.sizes[M].number, tuning.m) *
          CeilDiv(part.sizes[N].number, tuning.n);
 }
 
 // For problems whose many guards leave room for only a few loads in each thread.
-Tuning Planner::AnyValidTuning() const {
+Tuning Tiled::AnyValidTuning() const {
   Tuning tuning;
   for (const Instruction& instruction : instructions_) {
     for (const auto& [m, n] : {std::pair(kSmallTile, kSmallTile),
                                {kSmallTile, kLeastTile},
                                {kLeastTile, kSmallTile},
                                {kLeastTile, kLeastTile}}) {
-      tuning = {instruction.Name(), m, n, instruction.Depth(problem_.OperandType())};
+      tuning = {instruction.Name(), m, n, instruction.Depth(task_.problem.OperandType())};
       SpreadWaves(tuning, instruction, kMostThreads / instruction.wave_size);
       if (!WhyInvalid(tuning)) return tuning;
     }
@@ -70,8 +72,8 @@ Tuning Planner::AnyValidTuning() const {
   return tuning;
 }
 
-Tuning Planner::TuningForTile(int most_m, int most_n) const {
-  const Contraction& part = MainPart();
+Tuning Tiled::TuningForTile(int most_m, int most_n) const {
+  const Contraction& part = task_.MainPart();
   const Instruction& instruction = instructions_.front();
   Tuning tuning{.instruction = instruction.Name(),
                 .m = FitTile(part.sizes[M], kLeastTile, most_m),
@@ -82,7 +84,7 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
   }
 
   constexpr int kLeastResultsPerThread = 8;
-  const DataType type = problem_.OperandType();
+  const DataType type = task_.problem.OperandType();
   const int threads = std::min(kMostThreads, tuning.m * tuning.n / kLeastResultsPerThread);
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);
   const int depth_bytes = instruction.family == Family::Fma ? 32 : 64;
@@ -101,82 +103,71 @@ Tuning Planner::TuningForTile(int most_m, int most_n) const {
                               : TuningForTile(tuning.m, tuning.n / 2);
 }
 
-bool Planner::SumsPixels() const {
-  const auto* convolution = std::get_if<Convolution>(&problem_.operation);
-  return convolution != nullptr && convolution->direction == Direction::BackwardWeights;
-}
-
 // A layer has few outcomes whatever its batch and image size: three tiles, and one of them split.
-Tuning Planner::DefaultTuning() const {
-  const Contraction& part = MainPart();
-  const std::int64_t units = options_.compute_units;
-
-  // With few rounds of groups, the last round's idle units cost more than a smaller tile does. A
-  // sum over pixels is long enough to be split instead.
-  Tuning tuning = TuningForTile(kLargeTile, kLargeTile);
-  if (GroupCount(part, tuning) >= kLeastRounds * units) return tuning;
-  if (!SumsPixels() || !options_.allows_split) {
+std::vector<Tuning> Tiled::Defaults() const {
+  const auto& sizes = task_.MainPart().sizes;
+  std::vector<Tuning> tunings{TuningForTile(kLargeTile, kLargeTile)};
+  // A sum over pixels is long enough to be split instead.
+  if (!task_.SumsPixels() || !task_.options.allows_workspace) {
     // Where n varies, so does the width of the stores, and a third tile would mean two more
     // kernels.
-    if (!part.sizes[N].varies) tuning = TuningForTile(kLargeTile, kSmallTile);
-    if (GroupCount(part, tuning) >= units) return tuning;
-    tuning = TuningForTile(kSmallTile, kSmallTile);
-  }
-  if (!options_.allows_split) return tuning;
-
-  const std::int64_t groups_per_unit = instructions_.front().family == Family::Vector ? 1 : 2;
-  const std::int64_t wanted = groups_per_unit * units / GroupCount(part, tuning);
-  const std::int64_t possible = CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice;
-  tuning.split =
-      static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
-  return tuning;
-}
-
-std::vector<Tuning> Planner::DefaultTunings() const {
-  const auto& sizes = MainPart().sizes;
-  std::vector<Tuning> tunings{TuningForTile(kLargeTile, kLargeTile)};
-  if (!SumsPixels()) {
     if (!sizes[N].varies) tunings.push_back(TuningForTile(kLargeTile, kSmallTile));
     tunings.push_back(TuningForTile(kSmallTile, kSmallTile));
   }
   Tuning split = tunings.back();
   split.split = 2;
-  if (sizes[K].varies || CeilDiv(sizes[K].number, split.k) >= split.split * kLeastStepsInSlice)
-    tunings.push_back(split);
+  const bool is_long =
+      sizes[K].varies || CeilDiv(sizes[K].number, split.k) >= 2 * kLeastStepsInSlice;
+  if (is_long && task_.options.allows_workspace) tunings.push_back(split);
   return tunings;
 }
 
-std::vector<Tuning> Planner::Space() const {
+Tuning Tiled::Choose(const std::vector<Tuning>& defaults) const {
+  const std::int64_t units = task_.options.compute_units;
+  // With few rounds of groups, the last round's idle units cost more than a smaller tile does.
+  for (std::int64_t rounds = kLeastRounds; const Tuning& tuning : defaults) {
+    if (tuning.split == 1 && GroupCount(tuning) >= std::exchange(rounds, 1) * units) return tuning;
+  }
+  Tuning tuning = defaults.back();
+  if (tuning.split == 1) return tuning;
+  const std::int64_t wanted = (task_.IsOnHost() ? 1 : 2) * units / GroupCount(tuning);
+  const std::int64_t possible =
+      CeilDiv(task_.MainPart().sizes[K].number, tuning.k) / kLeastStepsInSlice;
+  tuning.split =
+      static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
+  return tuning;
+}
+
+std::vector<Tuning> Tiled::Space() const {
   constexpr int kMostWaves = 8;
   constexpr int kMostDepthBytes = 128;
-  const Contraction& part = MainPart();
-  const DataType type = problem_.OperandType();
+  const Contraction& part = task_.MainPart();
+  const DataType type = task_.problem.OperandType();
   const auto tiles = [&](Role role) {
     return PowersOfTwo(kLeastTile,
                        std::min<std::int64_t>(part.sizes[role].number, Tuning::kMaxTile));
   };
 
-  std::vector<Tuning> space{DefaultTuning()};
+  const Family family = InstructionOf(Defaults().front()).family;
   std::multimap<double, Tuning> by_cost;
   const auto add_variants = [&](Tuning tuning) {
     if (WhyInvalid(tuning)) return;
     const auto [a, b] = MakeTiling(tuning, part).operands;
     const int most_stages = a.is_async || b.is_async ? 4 : 2;
     const std::int64_t most_split =
-        !options_.allows_split
+        !task_.options.allows_workspace
             ? 1
             : std::min(CeilDiv(part.sizes[K].number, tuning.k) / kLeastStepsInSlice,
-                       4 * std::int64_t{options_.compute_units} / GroupCount(part, tuning));
+                       4 * std::int64_t{task_.options.compute_units} / GroupCount(tuning));
     for (tuning.stages = 2; tuning.stages <= most_stages; ++tuning.stages) {
       for (const int split : PowersOfTwo(1, most_split)) {
         tuning.split = split;
-        if (tuning != space.front() && !WhyInvalid(tuning))
-          by_cost.emplace(EstimateCycles(tuning), tuning);
+        if (!WhyInvalid(tuning)) by_cost.emplace(EstimateCycles(tuning), tuning);
       }
     }
   };
   for (const Instruction& instruction : instructions_) {
-    if (instruction.family != FindInstruction(space.front().instruction)->family) continue;
+    if (instruction.family != family) continue;
     const auto depths = instruction.family == Family::Vector
                             ? PowersOfTwo(kLeastTile, Tuning::kMaxTile)
                             : PowersOfTwo(instruction.Depth(type), kMostDepthBytes / BytesOf(type));
@@ -192,8 +183,8 @@ std::vector<Tuning> Planner::Space() const {
       }
     }
   }
-  for (const auto& [cost, tuning] : by_cost) space.push_back(tuning);
-  return space;
+  const auto space = std::views::values(by_cost);
+  return {space.begin(), space.end()};
 }
 
 }  // namespace kiln

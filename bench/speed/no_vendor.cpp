@@ -1,0 +1,7 @@
+#include "vendor.hpp"
+
+namespace kiln::bench {
+
+std::unique_ptr<Vendor> OpenVendor(const Handle& /*handle*/) { return nullptr; }
+
+}  // namespace kiln::bench

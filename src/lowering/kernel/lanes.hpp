@@ -1,0 +1,25 @@
+#pragma once
+
+#include "lowering/kernel/kernel.hpp"
+
+namespace kiln::lowering {
+
+/// A thread's place among those that share sums, as the spec's Lanes say. Borrows the kernel.
+class SharedSums {
+ public:
+  explicit SharedSums(const Kernel& kernel);
+
+  Int lane() const { return lane_; }
+  /// Which of the group's sets of sums it works on.
+  Int set() const { return set_; }
+
+  /// Every thread of the group must call this. The first lane gets the totals, added in one order.
+  Values Add(Values parts) const;
+
+ private:
+  const Kernel& kernel_;
+  int lane_step_;  // Between the threads of one set.
+  Int thread_, lane_, set_;
+};
+
+}  // namespace kiln::lowering

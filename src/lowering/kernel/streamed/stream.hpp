@@ -1,0 +1,59 @@
+#pragma once
+
+#include "lowering/kernel/kernel.hpp"
+#include "lowering/machine/hopper.hpp"
+
+namespace kiln::lowering {
+
+/// What the threads of a streamed kernel have in common. Borrows the kernel.
+struct Stream {
+  /// A stage, and the parity of the rounds of its ring so far.
+  struct Turn {
+    Int stage, parity;
+  };
+
+  /// The steps of k that a tile has.
+  struct Steps {
+    Int first, count;
+  };
+
+  explicit Stream(const Kernel& of);
+
+  const Ring& RingOf(Form operand) const { return streaming.rings[operand]; }
+  /// The stages that one step of k takes from the operand's ring.
+  int StagesInStep(Form operand) const { return RingOf(operand).has_halo ? 1 : streaming.taps; }
+  /// `position` counts the stages that the ring has had before.
+  Turn TurnAt(Form operand, Int position) const;
+  /// A count of steps, cut down as far as leaves every Turn the same.
+  Int Wrap(Int steps) const;
+
+  Int StageAddress(Form operand, Int stage) const;
+  Int FullBarrier(Form operand, Int stage) const;
+  Int EmptyBarrier(Form operand, Int stage) const {
+    return FullBarrier(operand, stage) + Streaming::kBarrierBytes;
+  }
+
+  Steps StepsOf(const Kernel::Tile& tile) const;
+  /// At these indices, by Role.
+  std::vector<Int> Locate(const std::vector<Coordinate>& coordinates,
+                          const std::array<Int, Tap + 1>& indices) const;
+
+  const Kernel& kernel;
+  Ir& ir;
+  const KernelSpec& spec;
+  const Streaming& streaming;
+  Hopper hopper;
+  Value lds;
+  Int lds_address;
+  Int warp, lane;
+  Int rank;  ///< In the cluster.
+  /// The cluster takes the tiles from the first, a stride apart.
+  Int first_tile, tile_stride, tile_count;
+};
+
+/// For one thread: keeps the operand's ring full.
+void Produce(const Stream& stream, Form operand);
+/// For the warpgroups: multiplies and writes.
+void Consume(const Stream& stream);
+
+}  // namespace kiln::lowering

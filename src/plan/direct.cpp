@@ -1,0 +1,258 @@
+// Groups of a few channels would leave tiles almost empty, and have too little reuse to need them.
+
+#include "plan/kernels.hpp"
+#include "plan/shape.hpp"
+#include "plan/strategy.hpp"
+#include "support/sort.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <numeric>
+#include <ranges>
+
+namespace kiln {
+namespace {
+
+constexpr int kMostRows = 16;
+constexpr int kMostHeldSums = 72;
+constexpr int kMostHeldFilters = 8;
+constexpr int kMostUnrolledProducts = 1024;
+constexpr int kMostLaneBytes = 40 * 1024;
+
+/// A tile is the rows of pixels that a thread takes, its vector, and the lanes that share its sums.
+class DirectStrategy final : public Strategy {
+ public:
+  explicit DirectStrategy(const Task& task)
+      : task_(task), parts_(DecomposeByAxis(task.problem, task.options.specializes)) {
+    for (Contraction& part : parts_) SpreadResults(part);
+  }
+
+  std::vector<std::string> InstructionNames() const override { return {"direct"}; }
+
+  std::optional<std::string> WhyInvalid(const Tuning& tuning) const override {
+    if (tuning.HasStreamingOptions() || tuning.waves_m * tuning.waves_n != 1 || tuning.stages != 2)
+      return "direct takes only a tile and a split";
+    const auto is_power = [](int number, int most) {
+      return number >= 1 && number <= most && std::has_single_bit(static_cast<unsigned>(number));
+    };
+    if (tuning.m < 1 || tuning.m > kMostRows || !is_power(tuning.n, WidestVector()) ||
+        !is_power(tuning.k, kPlainThreads)) {
+      return fmt::format("the tile can be up to {}x{}x{}, the last two in powers of two", kMostRows,
+                         WidestVector(), kPlainThreads);
+    }
+    if (tuning.m > 1 && (tuning.k > 1 || tuning.split > 1 || !RowDim(parts_.front())))
+      return "several rows need an axis to lie along, no lanes and no split";
+    if (tuning.m * tuning.n > kMostHeldSums) return "a thread would have too many sums";
+    return std::nullopt;
+  }
+
+  std::vector<PlannedKernel> Kernels(const Tuning& tuning) const override {
+    std::vector<PlannedKernel> kernels;
+    for (const Contraction& part : parts_) AddPart(task_, Arrange(tuning, part), kernels);
+    return kernels;
+  }
+
+  std::vector<Tuning> Defaults() const override {
+    constexpr int kNarrow = 4;
+    constexpr int kFewProducts = 600;
+    const Convolution& convolution = *task_.convolution();
+    const std::int64_t pairs = convolution.w.dims[0] / convolution.groups * convolution.w.dims[1];
+    if (pairs > kNarrow && convolution.w.ElementCount() / convolution.groups > kFewProducts)
+      return {};
+    Tuning tuning{"direct", 1, WidestVector(), 1};
+    if (!task_.SumsPixels()) {
+      if (RowDim(parts_.front())) tuning.m = tuning.n == 1 ? 7 : 4;
+      return {tuning};
+    }
+    tuning.n = std::min(tuning.n, 4);
+    tuning.k = RunsAlongK(parts_.front()) ? kPlainThreads : kPlainThreads / 16;
+    Tuning split = tuning;
+    split.split = 2;
+    return task_.options.allows_workspace ? std::vector{tuning, split} : std::vector{tuning};
+  }
+
+  Tuning Choose(const std::vector<Tuning>& defaults) const override {
+    Tuning tuning = defaults.front();
+    if (defaults.size() > 1) tuning.split = SplitFor(tuning, 8);
+    return tuning;
+  }
+
+  std::vector<Tuning> Space() const override {
+    std::vector<Tuning> space;
+    const auto add = [&](const Tuning& tuning) {
+      if (!WhyInvalid(tuning) && std::ranges::count(space, tuning) == 0) space.push_back(tuning);
+    };
+    for (int vector = WidestVector(); vector >= 1; vector /= 2) {
+      if (!task_.SumsPixels()) {
+        for (const int rows : {7, 4, 8, 14, 2, 1, 16}) add({"direct", rows, vector, 1});
+        continue;
+      }
+      for (const int lanes : {256, 32, 128, 64, 16, 8}) {
+        for (const int groups_per_unit : {8, 4, 16, 0}) {
+          Tuning tuning{"direct", 1, vector, lanes};
+          if (task_.options.allows_workspace) tuning.split = SplitFor(tuning, groups_per_unit);
+          add(tuning);
+        }
+      }
+    }
+    return space;
+  }
+
+ private:
+  /// Gives the role N to every Dim of the result but a filter's taps, in the order of memory.
+  void SpreadResults(Contraction& part) const {
+    std::erase_if(part.dims, [](const Dim& dim) { return dim.extent.value.Is(1); });
+    for (Dim& dim : part.dims) {
+      if (dim.role != K) dim.role = N;
+    }
+    StableSortBy(part.dims, [&](const Dim& dim) {
+      const auto [varies, step] = task_.SumsPixels()
+                                      ? std::max(dim.steps[A].Rank(), dim.steps[B].Rank())
+                                      : dim.steps[Result].Rank();
+      const bool is_tap = task_.SumsPixels() && dim.IsSpatial();
+      return dim.role == K ? std::tuple(2, false, std::int64_t{0})
+                           : std::tuple(is_tap ? 0 : 1, !varies, -step);
+    });
+  }
+
+  int WidestVector() const {
+    const Dim* dim = parts_.front().Innermost(N);
+    if (dim == nullptr || dim->IsSpatial() || dim->extent.value.varies) return 1;
+    const auto is_short = [](Scalar step) { return step.Is(0) || step.Is(1); };
+    if (!is_short(dim->steps[parts_.front().guarded]) && !dim->steps[Result].Is(1)) return 1;
+    return static_cast<int>(std::gcd<std::int64_t>(
+        dim->extent.value.number, kChunkBytes / BytesOf(task_.problem.OperandType())));
+  }
+
+  /// The innermost axis of pixels, other than the one that neighbouring threads lie along.
+  std::optional<int> RowDim(const Contraction& part) const {
+    for (int index = static_cast<int>(part.dims.size()); index-- > 0 && !task_.SumsPixels();) {
+      const Dim& dim = part.dims[index];
+      if (dim.role == N && dim.IsSpatial() && &dim != part.Innermost(N)) return index;
+    }
+    return std::nullopt;
+  }
+
+  static bool RunsAlongK(const Contraction& part) {
+    const Dim* k = part.Innermost(K);
+    const Dim* n = part.Innermost(N);
+    return k != nullptr &&
+           (n == nullptr || n->IsSpatial() ||
+            k->steps[part.guarded].Rank() <= std::max(n->steps[A].Rank(), n->steps[B].Rank()));
+  }
+
+  /// A thread's rows share most of their inputs.
+  void HoldRows(int rows, KernelSpec& spec) const {
+    Contraction& part = spec.contraction;
+    const auto index = RowDim(part);
+    if (rows == 1 || !index) return;
+    Dim& outer = part.dims[*index];
+    const Dim inner{M, Scalar(rows), outer.steps};
+    const Scalar extent =
+        std::exchange(outer.extent.value, CeilDiv(outer.extent.value, Scalar(rows)));
+    for (Scalar& step : outer.steps) step = step * rows;
+    part.dims.insert(part.dims.begin() + *index + 1, inner);
+    if (!extent.varies && extent.number % rows == 0) return;
+    spec.direct.row_dim = *index;
+    spec.direct.row_limit = extent;
+    const Shape image = ImageShape(task_.TensorOf(part, part.guarded), task_.options.specializes);
+    for (int axis = 0; axis < kMaxGuards; ++axis) {
+      if (!inner.steps[FirstGuard + axis].Is(0)) part.guard_limits[axis] = image.dims[2 + axis];
+    }
+  }
+
+  /// The widest loads that are aligned wherever the thread is, and never partly in the padding.
+  int LoadWidth(const KernelSpec& spec, Form operand) const {
+    const Contraction& part = spec.contraction;
+    const Tensor& tensor = task_.TensorOf(part, operand);
+    std::int64_t fixed_width =
+        std::max(1, std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type));
+    std::int64_t width = fixed_width;
+    const auto must_divide = [&](Scalar scalar) {
+      width = std::gcd(width, scalar.number);
+      if (!scalar.varies) fixed_width = std::gcd(fixed_width, scalar.number);
+    };
+    must_divide(part.bases[operand]);
+    must_divide({tensor.Span(), operand == part.guarded || task_.SumsPixels()});
+    for (const Dim& dim : part.dims) {
+      const Scalar step = dim.steps[operand];
+      const bool is_near = (dim.role == M || dim.role == Tap) && !step.varies &&
+                           !(operand == part.guarded && dim.IsSpatial());
+      if (!is_near) must_divide(&dim == part.Innermost(N) ? step * spec.direct.vector : step);
+    }
+    return width == fixed_width ? static_cast<int>(width) : 1;
+  }
+
+  KernelSpec Arrange(const Tuning& tuning, const Contraction& whole) const {
+    KernelSpec spec = task_.SpecFor(KernelSpec::Kind::Direct, whole);
+    Contraction& part = spec.contraction;
+    spec.threads = kPlainThreads;
+    spec.direct.vector = tuning.n;
+    spec.lanes = {tuning.k, tuning.k > 1 && RunsAlongK(part)};
+    HoldRows(tuning.m, spec);
+
+    // Taps of a result, and filters, read the same pixels. So do taps of k.
+    const int most_sums = tuning.k == 1 ? kMostHeldSums : kMostLaneBytes / 4 / kPlainThreads;
+    const Dim* innermost = part.Innermost(N);
+    std::int64_t sums = std::int64_t{tuning.m} * tuning.n;
+    for (Dim& dim : std::views::reverse(part.dims)) {
+      const Scalar extent = dim.extent.value;
+      const bool is_tap = task_.SumsPixels() && dim.IsSpatial();
+      const bool is_filters =
+          &dim != innermost && dim.steps[part.guarded].Is(0) && extent.number <= kMostHeldFilters;
+      if (dim.role != N || extent.varies || !(is_tap || is_filters) ||
+          sums * extent.number > most_sums)
+        continue;
+      dim.role = M;
+      sums *= extent.number;
+    }
+    std::int64_t products = sums;
+    for (Dim& dim : std::views::reverse(part.dims)) {
+      const Scalar extent = dim.extent.value;
+      if (dim.role != K || tuning.k > 1 || extent.varies ||
+          products * extent.number > kMostUnrolledProducts)
+        continue;
+      dim.role = Tap;
+      products *= extent.number;
+    }
+    part.CountSizes();
+
+    for (const Form operand : {A, B}) spec.direct.load_widths[operand] = LoadWidth(spec, operand);
+    spec.result_vector = std::min(tuning.n, task_.VectorWidth(part, Result, N));
+    spec.tiling = {
+        {}, static_cast<int>(part.sizes[M].number), kPlainThreads / tuning.k * tuning.n, tuning.k};
+    if (tuning.k > 1) spec.lds_bytes = static_cast<int>(sums) * kPlainThreads * 4;
+    SetGrid(task_, tuning.split, spec);
+    spec.grid.band = 0;
+    spec.grid.is_m_fastest = false;
+    return spec;
+  }
+
+  int SplitFor(const Tuning& tuning, int groups_per_unit) const {
+    constexpr int kLeastSteps = 8;
+    const KernelSpec spec = Arrange(tuning, parts_.front());
+    const std::int64_t wanted =
+        std::int64_t{groups_per_unit} * task_.options.compute_units / spec.grid.count.number;
+    return static_cast<int>(std::clamp<std::int64_t>(
+        std::min(wanted, spec.steps.number / kLeastSteps), 1, Tuning::kMaxSplit));
+  }
+
+  const Task& task_;
+  std::vector<Contraction> parts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> MakeDirect(const Task& task) {
+  constexpr std::int64_t kMostPairs = 64;
+  const Convolution* convolution = task.convolution();
+  if (convolution == nullptr || task.IsOnHost() || task.decomposition.parts.empty() ||
+      task.has_wide_offsets || task.has_wide_indices ||
+      convolution->w.dims[0] / convolution->groups * convolution->w.dims[1] > kMostPairs) {
+    return nullptr;
+  }
+  return std::make_unique<DirectStrategy>(task);
+}
+
+}  // namespace kiln

@@ -1,0 +1,194 @@
+#include "plan/repack.hpp"
+
+#include "plan/kernels.hpp"
+#include "plan/shape.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kiln {
+namespace {
+
+constexpr int kFilter = 0;
+constexpr int kInput = 1;
+/// Of 16-bit elements: a chunk, and the least that memory writes at once.
+constexpr std::int64_t kChunk = 8;
+constexpr std::int64_t kSector = 16;
+
+Tensor& TensorAt(Convolution& convolution, int position) {
+  return position == kFilter ? convolution.w : position == kInput ? convolution.x : convolution.y;
+}
+
+Shape ShapeOf(const Task& task, const Tensor& tensor, int position) {
+  return position == kFilter ? Shape(tensor) : ImageShape(tensor, task.options.specializes);
+}
+
+/// The form A is the tensor's, and Result the copy's. Threads spread over N, and each takes all M.
+Copy CopyOf(const Task& task, int position, const Tensor& copy, Contraction walk) {
+  walk.tensors = {position, position, CopySlot(position)};
+  walk.CountSizes();
+  const std::int64_t groups = CeilDiv(walk.sizes[N].number, kPlainThreads);
+  using enum KernelSpec::Kind;
+  return {position, copy.dims[0] * copy.strides[0] * BytesOf(copy.type),
+          Bind({.kind = position == task.problem.ResultIndex() ? Unpack : Pack,
+                .threads = kPlainThreads,
+                .operand_type = copy.type,
+                .result_type = copy.type,
+                .contraction = std::move(walk)},
+               groups)};
+}
+
+// Channels
+
+bool SuitsCopyEngine(const Tensor& tensor) {
+  for (std::size_t dim = 0; dim < tensor.dims.size(); ++dim) {
+    if (dim != 1 && tensor.dims[dim] > 1 && tensor.strides[dim] % kChunk != 0) return false;
+  }
+  return IsChannelsLast(tensor) && tensor.alignment_bytes >= kChunkBytes;
+}
+
+/// A filter one tap wide reads only some inputs, and the others need no copy.
+void SkipUnreadInputs(Convolution& convolution) {
+  for (std::size_t dim = 2; ConvolutionAxis& axis : convolution.axes) {
+    if (convolution.w.dims[dim] == 1 && axis.pad_before + axis.pad_after == 0) {
+      convolution.x.dims[dim] = convolution.y.dims[dim];
+      convolution.x.strides[dim] *= std::exchange(axis.stride, 1);
+    }
+    ++dim;
+  }
+}
+
+/// Neighbouring threads read neighbouring pixels, and in pairs write whole sectors.
+Copy ToChannelsLast(const Task& task, int position, Tensor& tensor) {
+  const Shape source = ShapeOf(task, tensor, position);
+  const std::int64_t channels = tensor.dims[1];
+  const std::int64_t sectors = CeilDiv(channels, kSector);
+  tensor.dims[1] = sectors * kSector;
+  tensor = Tensor::ChannelsLast(tensor.type, tensor.dims);
+  const Shape copy = ShapeOf(task, tensor, position);
+  tensor.dims[1] = channels;
+
+  Contraction walk;
+  const bool is_padded = channels % kSector != 0;
+  if (is_padded) walk.guard_limits[0] = channels;
+  const auto add_channels = [&](Role role, std::int64_t extent, std::int64_t step) {
+    walk.dims.push_back(
+        {role, Scalar(extent), {source.strides[1] * step, 0, step, 0, is_padded ? step : 0}});
+  };
+  const auto add_dim = [&](std::size_t dim) {
+    walk.dims.push_back({N, source.dims[dim], {source.strides[dim], 0, copy.strides[dim]}});
+  };
+  std::int64_t held = 4;
+  while (sectors % held != 0) --held;
+  add_dim(0);
+  add_channels(N, sectors / held, held * kSector);
+  for (std::size_t dim = 2; dim < tensor.dims.size(); ++dim) add_dim(dim);
+  add_channels(N, kSector / kChunk, kChunk);
+  add_channels(M, held, kSector);
+  add_channels(M, kChunk, 1);
+  return CopyOf(task, position, tensor, std::move(walk));
+}
+
+std::optional<Repacked> WithChannelsLast(const Task& task) {
+  if (!task.Has("HasTMA") || task.convolution()->w.dims[1] < kChunk) return std::nullopt;
+  Repacked repacked{task.problem};
+  auto& convolution = std::get<Convolution>(repacked.problem.operation);
+  for (const int position : {0, 1, 2}) {
+    Tensor& tensor = TensorAt(convolution, position);
+    if (position == task.problem.ResultIndex() || SuitsCopyEngine(tensor)) continue;
+    if (position == kInput) SkipUnreadInputs(convolution);
+    repacked.copies.push_back(ToChannelsLast(task, position, tensor));
+  }
+  if (repacked.copies.empty()) return std::nullopt;
+  return repacked;
+}
+
+// Folding
+
+/// Each block of stride by stride pixels becomes the channels of one, which leaves a convolution
+/// with no stride and no padding, and with channels enough for whole chunks.
+class Folder {
+ public:
+  explicit Folder(const Task& task) : task_(task), original_(*task.convolution()) {
+    for (const ConvolutionAxis& axis : original_.axes) block_ *= axis.stride;
+    channels_ = RoundUp(original_.x.dims[1], kChunk / std::gcd(kChunk, block_));
+  }
+
+  std::optional<Repacked> Fold() const {
+    constexpr std::int64_t kMostChannels = 64;
+    const auto& axes = original_.axes;
+    const bool is_dilated = std::ranges::any_of(axes, [](auto axis) { return axis.dilation > 1; });
+    const bool has_taps = original_.w.ElementCount() > original_.w.dims[0] * original_.w.dims[1];
+    const bool writes_x = original_.direction == Direction::BackwardData;
+    if (original_.groups > 1 || original_.x.dims[1] >= kChunk || is_dilated || !has_taps ||
+        std::ssize(axes) >= kMaxGuards || block_ * channels_ > kMostChannels ||
+        (writes_x && task_.problem.epilogue != Epilogue())) {
+      return std::nullopt;
+    }
+
+    Repacked repacked{task_.problem};
+    auto& folded = std::get<Convolution>(repacked.problem.operation);
+    folded.x.dims[1] = folded.w.dims[1] = block_ * channels_;
+    for (std::size_t dim = 2; const ConvolutionAxis& axis : axes) {
+      folded.w.dims[dim] = CeilDiv(original_.w.dims[dim], axis.stride);
+      folded.x.dims[dim] = original_.y.dims[dim] + folded.w.dims[dim] - 1;
+      const bool reaches_every_input =
+          folded.x.dims[dim] * axis.stride >= axis.pad_before + original_.x.dims[dim];
+      if (writes_x && !reaches_every_input) return std::nullopt;
+      folded.axes[dim++ - 2] = {};
+    }
+    for (const int position : {kFilter, kInput}) {
+      Tensor& tensor = TensorAt(folded, position);
+      tensor = Tensor::ChannelsLast(tensor.type, tensor.dims);
+      repacked.copies.push_back(CopyOf(task_, position, tensor, Walk(position, tensor)));
+    }
+    return repacked;
+  }
+
+ private:
+  Contraction Walk(int position, const Tensor& folded) const {
+    const Shape source = ShapeOf(task_, *task_.problem.Tensors()[position], position);
+    const Shape copy = ShapeOf(task_, folded, position);
+    Contraction walk{.dims = {{N, source.dims[0], {source.strides[0], 0, copy.strides[0]}}}};
+    std::int64_t inner = block_ * channels_;
+    std::size_t guard = FirstGuard;
+    for (std::size_t dim = 2; const ConvolutionAxis& axis : original_.axes) {
+      const Scalar step = source.strides[dim];
+      inner /= axis.stride;
+      walk.dims.push_back({N, copy.dims[dim], {step * axis.stride, 0, copy.strides[dim]}});
+      walk.dims.back().steps[guard] = axis.stride;
+      walk.dims.push_back({M, Scalar(axis.stride), {step, 0, inner}});
+      walk.dims.back().steps[guard] = 1;
+      walk.bases[guard] = position == kInput ? -axis.pad_before : 0;
+      walk.bases[A] = walk.bases[A] + step * walk.bases[guard];
+      walk.guard_limits[guard++ - FirstGuard] = source.dims[dim++];
+    }
+    walk.dims.push_back({M, Scalar(channels_), {source.strides[1], 0, 1}});
+    walk.dims.back().steps[guard] = 1;
+    walk.guard_limits[guard - FirstGuard] = source.dims[1];
+    return walk;
+  }
+
+  const Task& task_;
+  const Convolution& original_;
+  std::int64_t block_ = 1;  // Pixels.
+  std::int64_t channels_;   // For each of them, with the zeros that fill the last chunk.
+};
+
+}  // namespace
+
+std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
+  const PlanOptions& options = task.options;
+  const DataType type = task.problem.OperandType();
+  if (task.convolution() == nullptr || !options.allows_workspace || options.is_tiled_only ||
+      task.IsOnHost() || BytesOf(type) != 2 || task.decomposition.parts.empty()) {
+    return std::nullopt;
+  }
+  auto repacked = repack == Repack::Fold ? Folder(task).Fold() : WithChannelsLast(task);
+  const auto is_large = [](const Copy& copy) { return copy.bytes / 2 >= kIndexLimit; };
+  if (task.has_wide_offsets || (repacked && std::ranges::any_of(repacked->copies, is_large)))
+    return std::nullopt;
+  return repacked;
+}
+
+}  // namespace kiln

@@ -1,0 +1,24 @@
+#pragma once
+
+// Some convolutions are quicker on copies of their tensors, in the workspace and in another layout.
+
+#include "plan/task.hpp"
+
+namespace kiln {
+
+/// A tensor's stand-in.
+struct Copy {
+  int tensor;  ///< Its position in Problem::Tensors.
+  std::int64_t bytes;
+  PlannedKernel kernel;  ///< Fills it or, for the result, empties it.
+};
+
+struct Repacked {
+  Problem problem;  ///< With the copies in place of their tensors.
+  std::vector<Copy> copies{};
+};
+
+/// Nothing unless the task allows it and stands to gain.
+std::optional<Repacked> TryToRepack(const Task& task, Repack repack);
+
+}  // namespace kiln

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "plan/scalar.hpp"
+
+#include <kiln/tensor.hpp>
+
+#include <vector>
+
+namespace kiln {
+
+/// A Tensor that knows which of its numbers vary.
+struct Shape {
+  Shape(const Tensor& tensor)
+      : dims(tensor.dims.begin(), tensor.dims.end()),
+        strides(tensor.strides.begin(), tensor.strides.end()) {}
+
+  std::vector<Scalar> dims;
+  std::vector<Scalar> strides;
+};
+
+inline bool IsChannelsLast(const Tensor& tensor) {
+  return tensor.strides[1] == 1 && tensor.dims[1] > 1;
+}
+
+inline Shape ImageShape(const Tensor& tensor, bool specializes) {
+  Shape shape(tensor);
+  if (specializes) return shape;
+  for (std::size_t dim = 0; dim < shape.dims.size(); ++dim)
+    shape.dims[dim].varies = shape.strides[dim].varies = true;
+  shape.dims[1].varies = false;
+  shape.strides[1].varies = !IsChannelsLast(tensor);
+  shape.strides.back().varies = !IsChannelsLast(tensor) && tensor.strides.back() != 1;
+  return shape;
+}
+
+}  // namespace kiln

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "plan/strategy.hpp"
+#include "plan/streamed/maps.hpp"
+
+namespace kiln {
+
+class Streamed final : public Strategy {
+ public:
+  static constexpr const char* kInstruction = "wgmma";
+  static constexpr int kMaxStages = 16;
+  static constexpr int kWidestLine = 64;
+
+  explicit Streamed(const Task& task);
+
+  std::vector<std::string> InstructionNames() const override { return {kInstruction}; }
+  std::optional<std::string> WhyInvalid(const Tuning& tuning) const override;
+  std::vector<PlannedKernel> Kernels(const Tuning& tuning) const override;
+  std::vector<Tuning> Defaults() const override;
+  Tuning Choose(const std::vector<Tuning>& defaults) const override;
+  std::vector<Tuning> Space() const override;
+
+ private:
+  // layout.cpp: what follows from a tuning.
+  bool IsAlongK(const Contraction& part, Form operand) const;
+  /// The longest line that wastes little of the role's innermost Dim and divides `within`.
+  int LineAlong(const Contraction& part, Role role, int within) const;
+  bool CanHaveHalo() const;
+  bool CanMergeTaps(const Contraction& part) const;
+  void MergeTaps(Contraction& part) const;
+  void AddHalo(KernelSpec& spec) const;
+  /// All but the boxes' origins. The tuning's numbers must be in range.
+  KernelSpec Arrange(const Tuning& tuning, const Contraction& part) const;
+  void ArrangeLds(const Tuning& tuning, KernelSpec& spec) const;
+  std::optional<std::string> WhyMisshapen(const Tuning& tuning) const;
+  std::optional<std::string> WhyUnfit(const Tuning& tuning, const KernelSpec& spec) const;
+  std::optional<Mapped> MapOperand(const KernelSpec& spec, Form operand) const;
+  std::optional<Mapped> MapResult(const KernelSpec& spec) const;
+
+  // heuristic.cpp: which tunings are good.
+  /// Sets the depth and the most stages that fit. False if that leaves it invalid.
+  bool Complete(Tuning& tuning, int least_buffers = 2) const;
+  int SplitFor(const Tuning& tuning) const;
+  double EstimateCycles(const Tuning& tuning) const;
+  const Contraction& MainPart() const { return LongestOf(parts_); }
+
+  const Task& task_;
+  std::vector<Contraction> parts_;
+  /// Whether the guarded operand is read in im2col mode. Then `parts_` are by axis.
+  bool has_window_ = false;
+  Role pixel_role_ = Batch;
+  Role channel_role_ = Batch;
+  /// By Role: whether some operand has it in several dims, so that a box must stay within one.
+  std::array<bool, 4> is_boxed_{};
+};
+
+}  // namespace kiln

@@ -1,0 +1,98 @@
+#pragma once
+
+// How a group keeps Hopper's matrix units fed: one thread for each operand has the copy engine fill
+// a ring of LDS stages, while warpgroups multiply straight from them.
+
+#include "plan/contraction.hpp"
+
+#include <array>
+#include <vector>
+
+namespace kiln {
+
+/// An affine function of the digits of the Contraction's Dims.
+struct Coordinate {
+  bool operator==(const Coordinate&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.base, self.steps); }
+
+  Scalar base;
+  std::vector<Scalar> steps;  ///< By Dim.
+};
+
+/// Where a box of a TensorMap starts.
+struct BoxOrigin {
+  bool operator==(const BoxOrigin&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.coordinates, self.tap_offsets); }
+
+  std::vector<Coordinate> coordinates;
+  std::vector<Coordinate> tap_offsets;  ///< Only in im2col mode.
+};
+
+/// One operand's stages. A stage is columns of lines, and a line is contiguous in memory.
+struct Ring {
+  static constexpr int kSwizzlePeriod = 1024;
+
+  int LineBytes() const { return 2 * line_elements; }
+  int ColumnBytes() const { return lines * LineBytes(); }
+  int FilledBytes() const { return columns * ColumnBytes(); }
+  int StageBytes() const { return static_cast<int>(RoundUp(FilledBytes(), kSwizzlePeriod)); }
+
+  bool operator==(const Ring&) const = default;
+  static auto Fields(auto& self) {
+    return std::tie(self.is_along_k, self.line_elements, self.lines, self.columns, self.stages,
+                    self.sharers, self.has_halo, self.is_resident, self.origin);
+  }
+
+  bool is_along_k = true;  ///< Then a line is a row of the tile, and there is one column.
+  int line_elements = 0;
+  int lines = 0;
+  int columns = 1;
+  int stages = 0;
+  int sharers = 1;           ///< Groups that each copy some lines of every stage, for all of them.
+  bool has_halo = false;     ///< A stage serves every Tap, each from another first line.
+  bool is_resident = false;  ///< It has a stage for each step, and is filled once.
+  BoxOrigin origin;
+};
+
+struct Streaming {
+  static constexpr int kWarpgroup = 128;
+  static constexpr int kProducerThreads = 64;
+  /// WGMMA has a left operand of this many rows, and a right one of up to 256.
+  static constexpr int kLeftRows = 64;
+  static constexpr int kDepth = 16;
+  static constexpr int kBarrierBytes = 8;
+
+  Form Left() const { return is_swapped ? B : A; }
+  Form Right() const { return is_swapped ? A : B; }
+  /// A warpgroup's results leave in passes of kLeftRows by `pass_width`.
+  int PassBytes() const { return kLeftRows * pass_width * 2; }
+  int PassExtent(Role role) const { return (role == N) == is_swapped ? kLeftRows : pass_width; }
+
+  /// LDS has the rings, each warpgroup's buffers, then two barriers for each stage.
+  int RingOffset(int form) const { return form == A ? 0 : rings[A].stages * rings[A].StageBytes(); }
+  int BuffersOffset() const { return RingOffset(B) + rings[B].stages * rings[B].StageBytes(); }
+  int BarriersOffset() const { return BuffersOffset() + warpgroups * buffers * PassBytes(); }
+  int LdsBytes() const {
+    return BarriersOffset() + 2 * kBarrierBytes * (rings[A].stages + rings[B].stages);
+  }
+
+  bool operator==(const Streaming&) const = default;
+  static auto Fields(auto& self) {
+    return std::tie(self.rings, self.warpgroups, self.teams, self.is_swapped, self.taps,
+                    self.first_tap_line, self.lines_per_tap, self.pass_width, self.buffers,
+                    self.result_origin);
+  }
+
+  std::array<Ring, 2> rings{};
+  int warpgroups = 0;  ///< That multiply.
+  int teams = 1;       ///< They take tiles in turn: one multiplies while the other writes.
+  bool is_swapped = false;
+  int taps = 1;
+  int first_tap_line = 0;
+  int lines_per_tap = 0;
+  int pass_width = 0;
+  int buffers = 0;          ///< With none, sums go straight from registers to memory.
+  BoxOrigin result_origin;  ///< With no coordinates, threads empty the buffers.
+};
+
+}  // namespace kiln

@@ -1,0 +1,51 @@
+#include "plan/task.hpp"
+
+#include <algorithm>
+
+namespace kiln {
+
+Task::Task(Problem to_do, PlanOptions how) : problem(std::move(to_do)), options(std::move(how)) {
+  for (const Tensor* tensor : problem.Tensors())
+    has_wide_offsets |= std::max(tensor->Span(), tensor->ElementCount()) >= kIndexLimit;
+  options.specializes |= has_wide_offsets;
+  options.compute_units = std::max(1U, options.compute_units);
+  decomposition.whole_result.sizes.fill(1);
+  if (problem.Result().ElementCount() > 0) decomposition = Decompose(problem, options.specializes);
+  const auto is_wide = [](Scalar size) { return size.number >= kIndexLimit; };
+  for (const Contraction& part : decomposition.parts) {
+    has_wide_indices |=
+        std::ranges::any_of(part.sizes, is_wide) || std::ranges::any_of(part.guard_limits, is_wide);
+  }
+}
+
+bool Task::SumsPixels() const {
+  return convolution() != nullptr && convolution()->direction == Direction::BackwardWeights;
+}
+
+bool Task::Has(std::string_view capability) const {
+  const Architecture* architecture = options.target.architecture();
+  return architecture != nullptr && architecture->HasCapability(capability);
+}
+
+const Contraction& Task::MainPart() const {
+  return decomposition.parts.empty() ? decomposition.whole_result : LongestOf(decomposition.parts);
+}
+
+int Task::VectorWidth(const Contraction& part, Form form, Role role) const {
+  const Tensor& tensor = TensorOf(part, form);
+  const int most = std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type);
+  return part.VectorWidth(form, role, std::max(1, most));
+}
+
+KernelSpec Task::SpecFor(KernelSpec::Kind kind, const Contraction& part) const {
+  return {.kind = kind,
+          .operand_type = problem.OperandType(),
+          .result_type = problem.Result().type,
+          .contraction = part,
+          .epilogue = problem.epilogue,
+          .result_vector = VectorWidth(part, Result, N),
+          .has_wide_offsets = has_wide_offsets,
+          .has_wide_indices = has_wide_indices};
+}
+
+}  // namespace kiln

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace kiln {
+
+/// Leaves room below 2^31 for a ragged tile, padding and the slices' overrun.
+inline constexpr std::int64_t kIndexLimit = (std::int64_t{1} << 31) - (std::int64_t{1} << 23);
+
+/// A problem on a target, as every Strategy starts from it.
+struct Task {
+  /// `to_do` is valid, or was made from a valid one by repacking.
+  Task(Problem to_do, PlanOptions how);
+
+  /// Null for a GEMM.
+  const Convolution* convolution() const { return std::get_if<Convolution>(&problem.operation); }
+  bool SumsPixels() const;
+  bool IsOnHost() const { return options.target.backend() == Backend::Host; }
+  bool Has(std::string_view capability) const;
+
+  /// The one with the most work, which the default and the space are chosen for.
+  const Contraction& MainPart() const;
+  const Tensor& TensorOf(const Contraction& part, Form form) const {
+    return *problem.Tensors()[part.tensors[form]];
+  }
+  int VectorWidth(const Contraction& part, Form form, Role role) const;
+  KernelSpec SpecFor(KernelSpec::Kind kind, const Contraction& part) const;
+
+  Problem problem;
+  PlanOptions options;
+  bool has_wide_offsets = false;
+  bool has_wide_indices = false;
+  Decomposition decomposition;
+};
+
+}  // namespace kiln

@@ -1,0 +1,78 @@
+#pragma once
+
+// Random problems with random tunings that have some trait, whether or not they are any good.
+
+#include "random_plan.hpp"
+
+namespace kiln::test {
+
+struct Trait {
+  const char* name;
+  const char* instruction;  ///< Null for those of the tiled strategy.
+  bool (*is_in)(const Tuning&);
+
+  friend std::ostream& operator<<(std::ostream& out, const Trait& trait) {
+    return out << trait.name;
+  }
+};
+
+inline constexpr Trait kDirect{"Direct", "direct", [](const Tuning&) { return true; }};
+inline constexpr Trait kFoldedTiles{"FoldedTiles", nullptr,
+                                    [](const Tuning& it) { return it.repack == Repack::Fold; }};
+inline constexpr std::array kStreamedTraits{
+    Trait{"Plain", "wgmma",
+          [](const Tuning& it) { return !it.HasStreamingOptions() && it.repack == Repack::None; }},
+    Trait{"Teams", "wgmma", [](const Tuning& it) { return it.teams > 1; }},
+    Trait{"Clusters", "wgmma", [](const Tuning& it) { return it.cluster_m * it.cluster_n > 1; }},
+    Trait{"Swap", "wgmma", [](const Tuning& it) { return it.is_swapped; }},
+    Trait{"Halo", "wgmma", [](const Tuning& it) { return it.has_halo; }},
+    Trait{"Resident", "wgmma", [](const Tuning& it) { return it.is_resident; }},
+    Trait{"Repack", "wgmma", [](const Tuning& it) { return it.repack == Repack::Channels; }},
+    Trait{"Fold", "wgmma", [](const Tuning& it) { return it.repack == Repack::Fold; }}};
+
+inline Tuning RandomTuning(const std::string& instruction, std::mt19937& random) {
+  const auto one_of = [&](std::initializer_list<int> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  if (instruction == "direct") {
+    return {instruction, one_of({1, 1, 2, 7}), one_of({1, 2, 4, 8}), one_of({1, 1, 8, 256}), 1, 1,
+            2,           one_of({1, 1, 3})};
+  }
+  const auto side = [&] { return one_of({16, 32, 48, 64, 64, 96, 128, 128, 192, 256}); };
+  const auto rarely_two = [&] { return one_of({1, 1, 2}); };
+  return {instruction,
+          side(),
+          side(),
+          one_of({16, 32, 64, 64, 128}),
+          rarely_two(),
+          rarely_two(),
+          one_of({2, 3, 5}),
+          one_of({1, 1, 1, 3}),
+          static_cast<Repack>(one_of({0, 0, 1, 2})),
+          rarely_two(),
+          rarely_two(),
+          rarely_two(),
+          rarely_two() == 2,
+          rarely_two() == 2,
+          rarely_two() == 2};
+}
+
+/// Sets the options' tuning, among other things.
+inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& options,
+                          std::mt19937& random) {
+  for (;;) {
+    Problem problem = RandomProblemWithin(most_flops, random);
+    Vary(options, random);
+    const Planner planner(problem, options);
+    std::vector<Tuning> tunings =
+        trait.instruction == nullptr ? planner.DefaultTunings() : std::vector<Tuning>(300);
+    for (Tuning& tuning : tunings) {
+      if (trait.instruction != nullptr) tuning = RandomTuning(trait.instruction, random);
+      if (!trait.is_in(tuning) || planner.WhyInvalid(tuning)) continue;
+      options.tuning = tuning;
+      return problem;
+    }
+  }
+}
+
+}  // namespace kiln::test

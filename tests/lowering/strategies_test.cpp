@@ -1,0 +1,56 @@
+// Each strategy and each of its options, on every device that has it, against the fp64 reference.
+
+#include "conformance/device_test.hpp"
+
+#include "random_case.hpp"
+
+namespace kiln::test {
+namespace {
+
+class Strategies : public DeviceTest {
+ protected:
+  void ExpectCasesVerify(const Trait& trait, int rounds) const {
+    PlanOptions options = PlanOptionsFor(handle());
+    // The host runs a GPU's kernels too.
+    if (Is(Backend::Host)) options.target = Target::Parse("gfx906");
+    std::mt19937 random = SeededRandom(3);
+    for (int round = 0; round < Rounds(rounds); ++round) {
+      const Problem problem = RandomCase(trait, Is(Backend::Cuda) ? 1e8 : 2e5, options, random);
+      ExpectPlanVerifies(handle(), problem, options);
+    }
+  }
+};
+KILN_ON_EVERY_DEVICE(Strategies);
+
+TEST_P(Strategies, Direct) { ExpectCasesVerify(kDirect, 16); }
+
+TEST_P(Strategies, FoldedTiles) {
+  PlanOptions options = PlanOptionsFor(handle());
+  if (options.target.processor() == "sm_90a") GTEST_SKIP() << "it folds for WGMMA";
+  ExpectCasesVerify(kFoldedTiles, 6);
+}
+
+class Hopper : public testing::TestWithParam<Trait> {};
+INSTANTIATE_TEST_SUITE_P(With, Hopper, testing::ValuesIn(kStreamedTraits),
+                         testing::PrintToStringParamName());
+
+TEST_P(Hopper, RandomCasesVerify) {
+  const Sandbox sandbox;
+  std::optional<Handle> handle;
+  try {
+    handle.emplace(sandbox.MakeSettings(Backend::Cuda));
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  PlanOptions options = PlanOptionsFor(*handle);
+  if (options.target.processor() != "sm_90a") GTEST_SKIP() << "the GPU has no WGMMA";
+  std::mt19937 random =
+      SeededRandom(std::string_view(GetParam().name).front() + std::strlen(GetParam().name));
+  for (int round = 0; round < Rounds(12); ++round) {
+    const Problem problem = RandomCase(GetParam(), 1e8, options, random);
+    ExpectPlanVerifies(*handle, problem, options);
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test
