@@ -154,6 +154,7 @@ PlannedKernel Bind(KernelSpec spec, std::int64_t group_count) {
     bind(*scalar);
   for (Ring& ring : spec.streaming.rings) bind(ring.origin);
   bind(spec.streaming.result_origin);
+  bind(spec.streaming.outgrows_cache);
 
   spec.name = NameOf(spec);
   spec.scalar_count = static_cast<int>(kernel.scalars.size());

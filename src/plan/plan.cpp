@@ -124,7 +124,7 @@ Tuning Planner::DefaultTuning() const {
 
 // The strategies' estimates cannot be compared, so they take turns, the default's most often.
 std::vector<Tuning> Planner::Space() const {
-  constexpr double kTurnsOfDefault = 6;
+  constexpr double kTurnsOfDefault = 16;
   const auto [favourite, defaults] = DefaultWay();
   std::multimap<double, Tuning> by_turn;
   for (const Way& way : Ways()) {

@@ -80,7 +80,7 @@ struct Streaming {
   static auto Fields(auto& self) {
     return std::tie(self.rings, self.warpgroups, self.teams, self.is_swapped, self.taps,
                     self.first_tap_line, self.lines_per_tap, self.pass_width, self.buffers,
-                    self.result_origin);
+                    self.result_origin, self.outgrows_cache);
   }
 
   std::array<Ring, 2> rings{};
@@ -93,6 +93,8 @@ struct Streaming {
   int pass_width = 0;
   int buffers = 0;          ///< With none, sums go straight from registers to memory.
   BoxOrigin result_origin;  ///< With no coordinates, threads empty the buffers.
+  /// 1 if the result is too large for the next kernel to find any of it in the L2 cache.
+  Scalar outgrows_cache;
 };
 
 }  // namespace kiln

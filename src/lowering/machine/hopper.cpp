@@ -87,8 +87,6 @@ Int Hopper::Elect() const {
   return {ir_, Ptx("elect.sync _|$0, -1;", {}, {ir_.builder().getI1Type()})[0]};
 }
 
-void Hopper::SyncWarp() const { Ptx("bar.warp.sync -1;"); }
-
 void Hopper::SyncCluster() const { Ptx("barrier.cluster.arrive.relaxed; barrier.cluster.wait;"); }
 
 void Hopper::Sync(Int barrier, int threads) const {
@@ -147,12 +145,22 @@ void Hopper::LoadBox(Int to, Value map, const std::vector<Int>& coordinates,
       inputs);
 }
 
-void Hopper::StoreBox(Value map, const std::vector<Int>& coordinates, Int from) const {
-  Values inputs{map, from.value()};
+Value Hopper::CachePolicy(Int evicts_first) const {
+  const auto policy = [&](const char* priority) {
+    return Ptx(fmt::format("createpolicy.fractional.L2::evict_{}.b64 $0, 1.0;", priority), {},
+               {ir_.builder().getI64Type()})[0];
+  };
+  return ir_.Select(evicts_first, policy("first"), policy("normal"));
+}
+
+void Hopper::StoreBox(Value map, const std::vector<Int>& coordinates, Int from,
+                      Value policy) const {
+  Values inputs{map, from.value(), policy};
   std::ranges::transform(coordinates, std::back_inserter(inputs), &Int::value);
-  Ptx(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group [$0, {}], [$1]; "
+  Ptx(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group.L2::cache_hint [$0, {}], "
+                  "[$1], $2; "
                   "cp.async.bulk.commit_group;",
-                  coordinates.size(), OperandList(2, coordinates.size())),
+                  coordinates.size(), OperandList(3, coordinates.size())),
       inputs);
 }
 

@@ -28,7 +28,6 @@ class Hopper {
   Int Uniform(Int value) const;
   /// True in one lane of the warp, always the same.
   Int Elect() const;
-  void SyncWarp() const;
   /// It orders nothing in memory but what PublishBarriers has published.
   void SyncCluster() const;
   /// `threads` must reach the numbered barrier, by either of these. Only Sync waits for them.
@@ -50,7 +49,9 @@ class Hopper {
   /// To the same address in each of the cluster's first `groups`, or with one, in this group.
   void LoadBox(Int to, Value map, const std::vector<Int>& coordinates,
                const std::vector<Int>& tap_offsets, Int barrier, int groups) const;
-  void StoreBox(Value map, const std::vector<Int>& coordinates, Int from) const;
+  /// For StoreBox: whether its lines are to be the first that leave the L2 cache.
+  Value CachePolicy(Int evicts_first) const;
+  void StoreBox(Value map, const std::vector<Int>& coordinates, Int from, Value policy) const;
   /// Until at most `pending` of this thread's stores have yet to read LDS.
   void AwaitStores(int pending) const;
   /// Lets it see what this thread wrote to LDS.

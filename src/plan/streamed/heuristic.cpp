@@ -14,24 +14,35 @@ double Overlap(double a, double b) { return std::pow(std::pow(a, 4) + std::pow(b
 
 }  // namespace
 
-bool Streamed::Complete(Tuning& tuning, int least_buffers) const {
+bool Streamed::FitWaves(Tuning& tuning) const {
   tuning.instruction = kInstruction;
-  tuning.stages = 2;
   if (tuning.k == 0) {
     Contraction part = MainPart();
     if (!tuning.has_halo && CanMergeTaps(part)) MergeTaps(part);
     tuning.k = pixel_role_ == K ? kWidestLine : LineAlong(part, K, kWidestLine);
   }
-  if (WhyMisshapen(tuning)) return false;
+  // The wider the right operand, the less is read from LDS for each product.
+  std::optional<std::pair<int, Tuning>> best;
+  for (const auto& [waves_m, waves_n] : {std::pair(2, 1), {1, 2}, {1, 1}}) {
+    for (const bool is_swapped : {false, true}) {
+      tuning.waves_m = waves_m;
+      tuning.waves_n = waves_n;
+      tuning.is_swapped = is_swapped;
+      const int width = is_swapped ? tuning.m / waves_m : tuning.n / waves_n;
+      if ((!best || width > best->first) && !WhyMisshapen(tuning)) best = {width, tuning};
+    }
+  }
+  if (best) tuning = best->second;
+  return best.has_value();
+}
+
+bool Streamed::Complete(Tuning& tuning) const {
   KernelSpec spec = Arrange(tuning, MainPart());
-  for (tuning.stages = kMaxStages; tuning.stages >= 2; --tuning.stages) {
+  for (tuning.stages = kMaxStages; tuning.stages > 2; --tuning.stages) {
     spec.streaming.buffers = 0;
     ArrangeLds(tuning, spec);
-    const int buffers = spec.streaming.buffers;
-    if (std::cmp_less_equal(spec.lds_bytes, task_.options.target.limits().lds_bytes) &&
-        (buffers == 0 || buffers >= least_buffers)) {
-      return (tuning.stages > 2 || tuning.has_halo) && !WhyUnfit(tuning, spec);
-    }
+    if (std::cmp_less_equal(spec.lds_bytes, task_.options.target.limits().lds_bytes))
+      return !WhyUnfit(tuning, spec);
   }
   return false;
 }
@@ -106,7 +117,8 @@ std::vector<Tuning> Streamed::Defaults() const {
                   .split = split,
                   .teams = teams,
                   .is_swapped = along_is_right == is_n_fixed};
-    if ((split == 1 || task_.options.allows_workspace) && Complete(tuning) && !WhyInvalid(tuning))
+    if ((split == 1 || task_.options.allows_workspace) && FitWaves(tuning) && Complete(tuning) &&
+        !WhyInvalid(tuning))
       tunings.push_back(tuning);
   };
   if (fixed > 64) add(128, 128, 1, 1, 2, false);
@@ -132,11 +144,11 @@ std::vector<Tuning> Streamed::Space() const {
   constexpr std::size_t kMostTunings = 128;
   std::multimap<double, Tuning> by_cost;
   const auto add = [&](Tuning tuning) {
-    if (!Complete(tuning)) return;
-    by_cost.emplace(EstimateCycles(tuning), tuning);
-    Tuning roomy = tuning;
-    if (Complete(roomy, 4) && roomy != tuning) by_cost.emplace(EstimateCycles(roomy), roomy);
-    if (!task_.options.allows_workspace) return;
+    if (!FitWaves(tuning)) return;
+    if (Complete(tuning)) by_cost.emplace(EstimateCycles(tuning), tuning);
+    if (!task_.options.allows_workspace || tuning.teams > 1 || tuning.is_resident ||
+        tuning.stages < 2)
+      return;
     tuning.split = SplitFor(tuning);
     if (tuning.split > 1 && Complete(tuning)) by_cost.emplace(EstimateCycles(tuning), tuning);
   };
@@ -148,7 +160,7 @@ std::vector<Tuning> Streamed::Space() const {
         for (const bool is_resident : {false, true}) {
           tuning.has_halo = has_halo;
           tuning.is_resident = is_resident;
-          if (!is_resident || cluster_m * cluster_n == 1) add(tuning);
+          add(tuning);
         }
       }
     }
@@ -161,17 +173,7 @@ std::vector<Tuning> Streamed::Space() const {
   };
   for (const int m : sides(M)) {
     for (const int n : sides(N)) {
-      for (const auto& [waves_m, waves_n, teams] :
-           {std::tuple(2, 1, 1), {1, 2, 1}, {1, 1, 2}, {1, 1, 1}}) {
-        if (waves_m * waves_n * teams == 1 && std::max(m, n) > 192) continue;
-        for (const bool is_swapped : {false, true})
-          add_variants({.m = m,
-                        .n = n,
-                        .waves_m = waves_m,
-                        .waves_n = waves_n,
-                        .teams = teams,
-                        .is_swapped = is_swapped});
-      }
+      for (const int teams : {1, 2}) add_variants({.m = m, .n = n, .teams = teams});
     }
   }
   std::vector<Tuning> space;

@@ -13,6 +13,7 @@ constexpr int kMostHaloLines = 32;
 // Three warps on a SIMD have 168 registers each. setmaxnreg could move some from the producers, but
 // nvJitLink ignores it.
 constexpr int kMostAccumulators = 128;
+constexpr int kWellPastCacheBytes = 128 << 20;
 constexpr int kMostBuffers = 4;
 constexpr int kLinesInSwizzle = 8;
 
@@ -293,8 +294,9 @@ std::optional<std::string> Streamed::WhyUnfit(const Tuning& tuning, const Kernel
   if (tuning.is_resident) {
     const Form operand = grid.is_m_fastest ? A : B;
     if (!part.sizes[Batch].Is(1) || spec.steps.varies || part.sizes[RowsOf(operand)].varies ||
-        grid.stride.number == 0 || spec.streaming.rings[operand].has_halo) {
-      return "resident needs a small operand of fixed size, with no batch or groups";
+        grid.stride.number == 0 || spec.streaming.rings[operand].has_halo ||
+        spec.streaming.rings[operand].sharers > 1) {
+      return "resident needs a small operand of fixed size, with no batch, groups or sharing";
     }
   }
   if (channel_role_ == K && part.sizes[Batch].number > 1 && !part.digit_limits[K].Is(0))
@@ -325,6 +327,9 @@ std::vector<PlannedKernel> Streamed::Kernels(const Tuning& tuning) const {
       (form == Result ? spec.streaming.result_origin : spec.streaming.rings[form].origin) =
           std::move(mapped->origin);
     }
+    spec.streaming.outgrows_cache = {
+        task_.problem.Result().SpanBytes() > kWellPastCacheBytes ? 1 : 0,
+        !task_.options.specializes};
     spec.contraction.ClearOperands();
     AddPart(task_, std::move(spec), kernels, std::move(maps));
   }

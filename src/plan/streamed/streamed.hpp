@@ -38,8 +38,10 @@ class Streamed final : public Strategy {
   std::optional<Mapped> MapResult(const KernelSpec& spec) const;
 
   // heuristic.cpp: which tunings are good.
-  /// Sets the depth and the most stages that fit. False if that leaves it invalid.
-  bool Complete(Tuning& tuning, int least_buffers = 2) const;
+  /// Sets the depth, the waves and the swap that suit the tile. False if none do.
+  bool FitWaves(Tuning& tuning) const;
+  /// Sets the most stages that fit. False if too few do.
+  bool Complete(Tuning& tuning) const;
   int SplitFor(const Tuning& tuning) const;
   double EstimateCycles(const Tuning& tuning) const;
   const Contraction& MainPart() const { return LongestOf(parts_); }

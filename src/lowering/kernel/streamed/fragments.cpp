@@ -134,6 +134,10 @@ Int Fragments::WriteOut(const Values& sums, Int buffer) const {
   }
 
   const auto& origin = streaming_.result_origin.coordinates;
+  const Int zero = ir_.Constant(0);
+  const Value policy =
+      origin.empty() ? Value()
+                     : hopper.CachePolicy(zero < stream_.kernel.Index(streaming_.outgrows_cache));
   const int in_pass = streaming_.pass_width / 2;
   for (int first = 0; first < std::ssize(sums); first += in_pass) {
     std::array rows = first_row_;
@@ -152,11 +156,11 @@ Int Fragments::WriteOut(const Values& sums, Int buffer) const {
     if (origin.empty()) {
       Drain(offset, rows[A], rows[B]);
     } else {
-      const Int zero = ir_.Constant(0);
       const std::vector<Int> coordinates =
           stream_.Locate(origin, {batch_, rows[A], rows[B], zero, zero});
       ir_.If(warpgroup_.is_leader, [&] {
-        hopper.StoreBox(stream_.kernel.Map(Result), coordinates, stream_.lds_address + offset);
+        hopper.StoreBox(stream_.kernel.Map(Result), coordinates, stream_.lds_address + offset,
+                        policy);
       });
     }
     buffer = (buffer + 1) % streaming_.buffers;

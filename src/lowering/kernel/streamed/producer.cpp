@@ -28,26 +28,34 @@ void FillStage(const Stream& stream, Form operand, const Kernel::Tile& tile, Int
 
 void Produce(const Stream& stream, Form operand) {
   Ir& ir = stream.ir;
-  const bool is_resident = stream.RingOf(operand).is_resident;
+  const Ring& ring = stream.RingOf(operand);
   const int in_step = stream.StagesInStep(operand);
+  const auto claim = [&](Int position) {
+    const auto [stage, parity] = stream.TurnAt(operand, position);
+    // On the first round, this asks for the phase before the first, which counts as over.
+    if (!ring.is_resident) stream.hopper.Await(stream.EmptyBarrier(operand, stage), parity ^ 1);
+    return stage;
+  };
   const auto produce_tile = [&](Int index, const Values& carried) {
     const Int steps_before(ir, carried[0]);
     const Kernel::Tile tile = stream.kernel.TileAt(index, stream.rank);
     const Stream::Steps steps = stream.StepsOf(tile);
     ir.Loop(steps.count * in_step, [&](Int each) {
-      const auto [stage, parity] = stream.TurnAt(operand, steps_before * in_step + each);
-      // On the first round, this asks for the phase before the first, which counts as over.
-      if (!is_resident) stream.hopper.Await(stream.EmptyBarrier(operand, stage), parity ^ 1);
+      const Int stage = claim(steps_before * in_step + each);
       FillStage(stream, operand, tile, steps.first + each / in_step, each % in_step, stage);
     });
     return Values{stream.Wrap(steps_before + steps.count).value()};
   };
   const Values none{ir.Constant(0).value()};
-  if (is_resident) {
+  if (ring.is_resident) {
     produce_tile(stream.first_tile, none);
-  } else {
-    ir.Loop({stream.first_tile, stream.tile_count, stream.tile_stride}, none, produce_tile);
+    return;
   }
+  const Values steps =
+      ir.Loop({stream.first_tile, stream.tile_count, stream.tile_stride}, none, produce_tile);
+  if (ring.sharers == 1) return;
+  // The neighbour signals this group's LDS, which must last until it has done so.
+  ir.Loop(ir.Constant(ring.stages), [&](Int each) { claim(Int(ir, steps[0]) * in_step + each); });
 }
 
 }  // namespace kiln::lowering

@@ -109,11 +109,6 @@ void EmitStreamed(const Kernel& kernel) {
                 [&] { ir.If(hopper.Elect(), [&] { Produce(stream, operand); }); });
         }
       });
-  // A group's LDS must last as long as its neighbour may signal it.
-  if (kernel.spec.grid.ClusterSize() > 1) {
-    hopper.SyncWarp();
-    hopper.SyncCluster();
-  }
 }
 
 }  // namespace kiln::lowering
