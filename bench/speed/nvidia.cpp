@@ -45,7 +45,7 @@ class Nvidia final : public Vendor {
 }  // namespace
 
 std::unique_ptr<Vendor> OpenVendor(const Handle& handle) {
-  if (handle.GetStream().backend() != Backend::Cuda) return nullptr;
+  if (handle.GetBackend() != Backend::Cuda) return nullptr;
   return std::make_unique<Nvidia>(handle.GetStream());
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "ops/generated/copies.hpp"
 #include "vendor.hpp"
 
 namespace kiln::bench {
 
-/// Copies of a problem's tensors, so many that a call finds none of its own in the cache. Borrows
+/// Times calls on copies of a problem's tensors in turn. Borrows
 /// the Handle and the vendor, which may be null.
 class Rotation {
  public:
@@ -20,13 +21,14 @@ class Rotation {
   Call Quickest(const std::vector<Call>& calls, void* workspace) const;
 
  private:
+  static constexpr int kMostCopies = 512;
+
   double SecondsOf(const std::function<void()>& enqueue) const;
   double RoughSeconds(const Call& call, void* workspace) const;
 
   const Handle& handle_;
   const Vendor* vendor_;
-  Buffer memory_;
-  std::vector<Operands> copies_;
+  OperandCopies copies_;
 };
 
 }  // namespace kiln::bench

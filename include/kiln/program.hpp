@@ -40,6 +40,7 @@ class KILN_EXPORT Program {
 
  private:
   friend class Handle;
+  friend class HandleAccess;
   friend class Kernel;
 
   explicit Program(std::shared_ptr<detail::LoadedProgram> loaded) : loaded_(std::move(loaded)) {}

@@ -4,7 +4,9 @@
 #include "support/fail.hpp"
 #include "support/sort.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <span>
 
 namespace kiln {
 namespace {
@@ -38,17 +40,18 @@ class SampleSizes {
         period_(kWidestAlignment / BytesOf(problem_.OperandType())) {}
 
   template <typename Visit>
-  void ForEach(const Visit& visit, std::size_t dim = 0) {
-    if (dim == tensors_[0]->dims.size()) {
+  void ForEach(const Visit& visit, std::size_t chosen = 0) {
+    if (chosen == tensors_[0]->dims.size()) {
       for (std::size_t index = 0; Tensor* tensor : tensors_)
         tensor->strides = Tensor::Packed(tensor->type, tensor->dims, orders_[index++]).strides;
       visit(problem_);
       return;
     }
+    const std::size_t dim = tensors_[0]->dims.size() - 1 - chosen;
     for (const auto& [input, output] : ExtentsOf(dim)) {
       tensors_[0]->dims[dim] = input;
       tensors_[1]->dims[dim] = output;
-      ForEach(visit, dim + 1);
+      ForEach(visit, chosen + 1);
     }
   }
 
@@ -68,8 +71,10 @@ class SampleSizes {
     const std::int64_t filter = convolution->w.dims[dim];
     const std::int64_t least = std::max<std::int64_t>(
         1, axis.dilation * (filter - 1) + 1 - axis.pad_before - axis.pad_after);
-    // Only along the last dim can a vector's worth of inputs or outputs matter.
-    const std::int64_t period = dim - 1 == convolution->axes.size() ? period_ : 2;
+    // Only along the last dim that is longer than one can a vector's worth of elements matter.
+    const bool is_last = std::ranges::all_of(std::span(convolution->y.dims).subspan(dim + 1),
+                                             [](auto extent) { return extent == 1; });
+    const std::int64_t period = is_last ? period_ : 2;
     for (std::int64_t step = 0; step <= period; ++step) {
       for (std::int64_t rest = 0; rest < std::min(axis.stride, period); ++rest) {
         const std::int64_t size = least + step * axis.stride + rest;

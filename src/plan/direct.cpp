@@ -62,11 +62,11 @@ class DirectStrategy final : public Strategy {
       return {};
     Tuning tuning{"direct", 1, WidestVector(), 1};
     if (!task_.SumsPixels()) {
-      if (RowDim(parts_.front())) tuning.m = tuning.n == 1 ? 7 : 4;
+      if (RowDim(parts_.front())) tuning.m = tuning.n == 1 && parts_.size() == 1 ? 8 : 4;
       return {tuning};
     }
     tuning.n = std::min(tuning.n, 4);
-    tuning.k = RunsAlongK(parts_.front()) ? kPlainThreads : kPlainThreads / 16;
+    tuning.k = RunsAlongK(parts_.front()) ? kPlainThreads / 2 : kPlainThreads / 16;
     Tuning split = tuning;
     split.split = 2;
     return task_.options.allows_workspace ? std::vector{tuning, split} : std::vector{tuning};

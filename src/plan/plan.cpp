@@ -54,14 +54,13 @@ void UseCopies(const std::vector<Copy>& copies, std::vector<PlannedKernel>& kern
 /// The problem as it is, or repacked, and the strategies for that, in order of preference.
 struct Planner::View {
   View(Repack how, Repacked repacked, const PlanOptions& options)
-      : repack(how),
-        task(std::move(repacked.problem), options),
-        copies(std::move(repacked.copies)) {
+      : task(std::move(repacked.problem), options), copies(std::move(repacked.copies)) {
+    task.repack = how;
     if (!options.is_tiled_only) {
-      if (repack == Repack::None) strategies.push_back(MakeDirect(task));
+      if (how == Repack::None) strategies.push_back(MakeDirect(task));
       strategies.push_back(MakeStreamed(task));
     }
-    if (repack != Repack::Channels) strategies.push_back(MakeTiled(task));
+    strategies.push_back(MakeTiled(task));
     std::erase(strategies, nullptr);
   }
 
@@ -72,7 +71,6 @@ struct Planner::View {
     return nullptr;
   }
 
-  Repack repack;
   Task task;
   std::vector<Copy> copies;
   std::vector<std::unique_ptr<Strategy>> strategies;
@@ -91,14 +89,16 @@ Planner::Planner(Problem problem, const PlanOptions& options) {
 const Contraction& Planner::MainPart() const { return views_.front()->task.MainPart(); }
 
 const Planner::View* Planner::FindView(Repack repack) const {
-  const auto found = std::ranges::find(views_, repack, &View::repack);
+  const auto found =
+      std::ranges::find(views_, repack, [](const auto& view) { return view->task.repack; });
   return found == views_.end() ? nullptr : found->get();
 }
 
 std::vector<Planner::Way> Planner::Ways() const {
   std::vector<Way> ways;
   for (const auto& view : views_) {
-    for (const auto& strategy : view->strategies) ways.push_back({view->repack, strategy.get()});
+    for (const auto& strategy : view->strategies)
+      ways.push_back({view->task.repack, strategy.get()});
   }
   // Tiles of the problem as it is are the last resort.
   const auto tiled = ways.begin() + std::ssize(views_.front()->strategies) - 1;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kFilter = 0;
 constexpr int kInput = 1;
+constexpr int kOutput = 2;
 /// Of 16-bit elements: a chunk, and the least that memory writes at once.
 constexpr std::int64_t kChunk = 8;
 constexpr std::int64_t kSector = 16;
@@ -40,11 +41,19 @@ Copy CopyOf(const Task& task, int position, const Tensor& copy, Contraction walk
 
 // Channels
 
-bool SuitsCopyEngine(const Tensor& tensor) {
+bool HasAlignedChannels(const Tensor& tensor) {
   for (std::size_t dim = 0; dim < tensor.dims.size(); ++dim) {
     if (dim != 1 && tensor.dims[dim] > 1 && tensor.strides[dim] % kChunk != 0) return false;
   }
   return IsChannelsLast(tensor) && tensor.alignment_bytes >= kChunkBytes;
+}
+
+/// Whether the parts of backward data would each write a few bytes of every sector.
+bool IsScattered(const Task& task) {
+  return task.decomposition.parts.size() > 1 && !task.decomposition.has_gaps &&
+         task.problem.epilogue == Epilogue() && !IsChannelsLast(task.problem.Result()) &&
+         task.convolution()->axes.back().stride > 1 &&
+         task.problem.Result().type == task.problem.OperandType();
 }
 
 /// A filter one tap wide reads only some inputs, and the others need no copy.
@@ -90,13 +99,14 @@ Copy ToChannelsLast(const Task& task, int position, Tensor& tensor) {
 }
 
 std::optional<Repacked> WithChannelsLast(const Task& task) {
-  if (!task.Has("HasTMA") || task.convolution()->w.dims[1] < kChunk) return std::nullopt;
+  if (task.convolution()->w.dims[1] < kChunk) return std::nullopt;
   Repacked repacked{task.problem};
   auto& convolution = std::get<Convolution>(repacked.problem.operation);
-  for (const int position : {0, 1, 2}) {
+  for (const int position : {kFilter, kInput, kOutput}) {
     Tensor& tensor = TensorAt(convolution, position);
-    if (position == task.problem.ResultIndex() || SuitsCopyEngine(tensor)) continue;
-    if (position == kInput) SkipUnreadInputs(convolution);
+    const bool is_result = position == task.problem.ResultIndex();
+    if (HasAlignedChannels(tensor) || (is_result && !IsScattered(task))) continue;
+    if (position == kInput && !is_result) SkipUnreadInputs(convolution);
     repacked.copies.push_back(ToChannelsLast(task, position, tensor));
   }
   if (repacked.copies.empty()) return std::nullopt;
@@ -142,6 +152,9 @@ class Folder {
       tensor = Tensor::ChannelsLast(tensor.type, tensor.dims);
       repacked.copies.push_back(CopyOf(task_, position, tensor, Walk(position, tensor)));
     }
+    if (original_.direction != Direction::Forward && task_.Has("HasTMA") &&
+        !HasAlignedChannels(folded.y))
+      repacked.copies.push_back(ToChannelsLast(task_, kOutput, folded.y));
     return repacked;
   }
 

@@ -28,6 +28,7 @@ struct Task {
 
   Problem problem;
   PlanOptions options;
+  Repack repack = Repack::None;  ///< What has been done to the problem.
   bool has_wide_offsets = false;
   bool has_wide_indices = false;
   Decomposition decomposition;

@@ -8,7 +8,7 @@ namespace kiln {
 /// What is done to a convolution's tensors first, in the workspace.
 enum class Repack {
   None,
-  Channels,  ///< Operands that the copy engine cannot read are copied with their channels last.
+  Channels,  ///< Operands are copied with their channels last and aligned, unless they are so.
   Fold,      ///< The stride is folded into the few channels.
 };
 

@@ -36,6 +36,12 @@ class HandleAccess {
     return *static_cast<Attached*>(state_.specializer.get())->value;
   }
 
+  /// Without waiting; nothing if it is not loaded yet.
+  std::optional<Program> FindProgram(const ProgramSpec& spec) const {
+    const auto found = state_.programs.Find(spec);
+    return found ? std::optional(Program(found->loaded)) : std::nullopt;
+  }
+
   bool IsCapturing() const { return state_.device.IsCapturing(state_.kernels.queue()->stream); }
   float TimeMilliseconds(const std::function<void()>& enqueue) const {
     return state_.device.TimeMilliseconds(state_.kernels.queue()->stream, enqueue);

@@ -8,11 +8,7 @@ namespace {
 using dnnl::algorithm;
 using dnnl::memory;
 
-Tensor RowMajor(const memory::dims& dims) {
-  std::vector<int> order(dims.size());
-  std::iota(order.begin(), order.end(), 0);
-  return Tensor::Packed(DataType::F32, dims, order);
-}
+Tensor RowMajor(const memory::dims& dims) { return Tensor::Packed(DataType::F32, dims); }
 
 memory::desc Describe(const memory::dims& dims) {
   return {dims, memory::data_type::f32, RowMajor(dims).strides};

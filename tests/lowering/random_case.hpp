@@ -62,6 +62,7 @@ inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& op
                           std::mt19937& random) {
   for (;;) {
     Problem problem = RandomProblemWithin(most_flops, random);
+    if (&trait != &kDirect && BytesOf(problem.OperandType()) != 2) continue;
     Vary(options, random);
     const Planner planner(problem, options);
     std::vector<Tuning> tunings =

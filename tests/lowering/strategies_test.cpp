@@ -30,6 +30,19 @@ TEST_P(Strategies, FoldedTiles) {
   ExpectCasesVerify(kFoldedTiles, 6);
 }
 
+TEST_P(Strategies, CopiesWithTheirChannelsLast) {
+  for (const char* line : {"convfp16 -n 2 -c 21 -H 5 -W 7 -k 72 -y 3 -x 2 -p 1",
+                           "convbfp16 -n 3 -c 96 -H 6 -W 5 -k 9 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2",
+                           "convfp16 -n 2 -c 24 -H 7 -W 6 -k 40 -y 1 -x 1 -u 2 -v 3"}) {
+    for (const Problem& problem : ParseLine(line)) {
+      PlanOptions options = PlanOptionsFor(handle());
+      if (Is(Backend::Host)) options.target = Target::Parse("gfx906");
+      options.tuning = Tuning::Parse("fma,tile=32x32x16,waves=1x1,repack");
+      ExpectPlanVerifies(handle(), problem, options);
+    }
+  }
+}
+
 class Hopper : public testing::TestWithParam<Trait> {};
 INSTANTIATE_TEST_SUITE_P(With, Hopper, testing::ValuesIn(kStreamedTraits),
                          testing::PrintToStringParamName());

@@ -1,20 +1,24 @@
-// Real problems lower for AMD with no spills. This is static analysis of the code objects.
+// Static analysis of the kernels that real problems lower to.
 
+#include "amd_analysis.hpp"
 #include "common/sandbox.hpp"
 #include "compiler/compiler.hpp"
 #include "compiler/planned_program.hpp"
-#include "random_plan.hpp"
+#include "random_case.hpp"
 
 namespace kiln::test {
 namespace {
 
-std::vector<Problem> Workloads() {
+std::vector<Problem> Workloads(bool only_networks = false) {
   const fs::path folder = KILN_SOURCE_DIR "/bench/workloads";
   const Directions all{Direction::Forward, Direction::BackwardData, Direction::BackwardWeights};
   std::vector<Problem> problems;
   for (const auto& [file, directions] :
        {std::pair("large.txt", Directions()), std::pair("field.txt", Directions()),
         std::pair("resnet50.txt", all), std::pair("gemm.txt", Directions())}) {
+    if (only_networks &&
+        (file == std::string_view("large.txt") || file == std::string_view("field.txt")))
+      continue;
     for (const ProblemLine& line : ReadProblemFile(folder / file, directions)) {
       problems.insert(problems.end(), line.problems.begin(), line.problems.end());
     }
@@ -46,6 +50,70 @@ TEST_P(DefaultKernels, HaveNoSpills) {
       const KernelInfo& kernel = binary->FindKernel(planned.spec.name);
       EXPECT_EQ(kernel.spilled_registers + kernel.scratch_bytes, 0)
           << ToLine(problems[index]) << " " << plan.tuning.ToString();
+    }
+  }
+}
+
+class AmdMainLoops : public testing::TestWithParam<std::tuple<const char*, unsigned, const char*>> {
+};
+INSTANTIATE_TEST_SUITE_P(For, AmdMainLoops,
+                         testing::Values(std::tuple("gfx90a", 104, "16x16x16"),
+                                         std::tuple("gfx942", 304, "16x16x16"),
+                                         std::tuple("gfx950", 256, "16x16x32"),
+                                         std::tuple("gfx1100", 48, "16x16x16"),
+                                         std::tuple("gfx1201", 32, "16x16x16")),
+                         [](const auto& test) { return std::get<0>(test.param); });
+
+TEST_P(AmdMainLoops, MultiplyWhileWideLoadsTravel) {
+  constexpr std::size_t kSampleStep = 7;
+  const auto [name, units, shape] = GetParam();
+  const Sandbox sandbox;
+  const Compiler compiler(sandbox.MakeSettings());
+  const Target target = Target::Parse(name);
+  for (std::size_t index = 0; const Problem& problem : Workloads(true)) {
+    SCOPED_TRACE(ToLine(problem));
+    const bool is_sampled = std::cmp_less(index++ % kSampleStep, Rounds(1));
+    for (const PlannedKernel& planned : MakePlan(problem, {target, units}).kernels) {
+      const KernelSpec& spec = planned.spec;
+      if (spec.kind != KernelSpec::Kind::Tiled) continue;
+      EXPECT_EQ(bench::WorstReadConflict(spec, *target.architecture()), 1);
+      EXPECT_EQ(spec.grid.dies, units > 200 ? 8 : 1);
+      if (!is_sampled) continue;
+      const auto loop =
+          bench::MainLoop::In(compiler.Show(PlannedInput(spec, LoweringStage::Assembly), target));
+      EXPECT_THAT(loop.matrix_name, testing::HasSubstr(shape));
+      EXPECT_EQ(loop.matrix_while_loading, loop.matrix);
+      EXPECT_EQ(loop.narrow_loads, 0);
+      EXPECT_EQ(loop.divisions, 0);
+    }
+  }
+}
+
+TEST(StreamedKernels, LowerWithTheirTraits) {
+  const Sandbox sandbox;
+  const Compiler compiler(sandbox.MakeSettings());
+  PlanOptions options{Target::Parse("sm_90a")};
+  std::mt19937 random = SeededRandom(4);
+  for (const Trait& trait : kStreamedTraits) {
+    const Problem problem = RandomCase(trait, 1e8, options, random);
+    SCOPED_TRACE(ToLine(problem) + " " + options.tuning->ToString());
+    for (const PlannedKernel& planned : MakePlan(problem, options).kernels) {
+      const KernelSpec& spec = planned.spec;
+      if (spec.kind != KernelSpec::Kind::Streamed) continue;
+      std::shared_ptr<const Binary> binary;
+      try {
+        binary = compiler.Build({PlannedInput(spec), std::make_shared<SourceMap>(), options.target})
+                     .binary;
+      } catch (const Error& error) {
+        if (error.status() != Status::Unavailable) throw;
+        GTEST_SKIP() << error.what();
+      }
+      EXPECT_EQ(binary->FindKernel(spec.name).arguments.size(),
+                spec.pointers.size() + planned.scalars.size() + planned.maps.size());
+      const std::string ptx =
+          compiler.Show(PlannedInput(spec, LoweringStage::Assembly), options.target);
+      EXPECT_THAT(ptx, testing::HasSubstr("wgmma.mma_async"));
+      EXPECT_EQ(ptx.find("multicast") != std::string::npos, spec.grid.ClusterSize() > 1);
     }
   }
 }

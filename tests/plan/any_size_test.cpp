@@ -22,10 +22,17 @@ TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
       layers.push_back(
           fmt::format("convfp16 -n {{0}} -H {{1}} -W {{2}} -c 128 -k 256 {}{}", window, layout));
     }
+    for (const char* layer : {"-c 3 -k 64 -y 7 -x 7 -p 3 -q 3 -u 2 -v 2",
+                              "-c 64 -k 64 -y 3 -x 3 -p 1 -q 1", "-c 32 -k 32 -g 32 -p 1 -q 1"})
+      layers.push_back(fmt::format("convfp16 -n {{0}} -H {{1}} -W {{2}} {}{}", layer, layout));
   }
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-  for (std::size_t turn = 0; const std::string& layer : layers) {
-    const PlanOptions options{Target::Parse(++turn % 2 == 0 ? "gfx942" : "sm_90"), 100};
+  for (std::size_t turn = 0; turn < 2 * layers.size(); ++turn) {
+    const std::string& layer = layers[turn / 2];
+    const PlanOptions options{Target::Parse(turn % 2 == 0   ? "sm_90a"
+                                            : turn % 4 == 1 ? "gfx942"
+                                                            : "sm_90"),
+                              100};
     const auto problems = [&](auto... sizes) {
       return ParseLine(fmt::format(fmt::runtime(layer), sizes...));
     };

@@ -90,7 +90,13 @@ TEST(Planner, SplitsKWhenTheGridIsTooSmall) {
             0);
 }
 
-TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
+class FewKernels : public testing::TestWithParam<std::pair<const char*, unsigned>> {};
+INSTANTIATE_TEST_SUITE_P(On, FewKernels,
+                         testing::Values(std::pair("gfx942", 304U), std::pair("sm_90a", 132U)),
+                         [](const auto& test) { return test.param.first; });
+
+TEST_P(FewKernels, ServeEveryBatchAndImageSizeOfALayer) {
+  const PlanOptions options{Target::Parse(GetParam().first), GetParam().second};
   for (const char* layer :
        {"-c 256 -k 256 -y 3 -x 3 -p 1 -q 1", "-c 512 -k 1024 -y 1 -x 1 -u 2 -v 2",
         "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1"}) {
@@ -101,7 +107,7 @@ TEST(Planner, EveryBatchAndImageSizeOfALayerSharesAFewKernels) {
             fmt::format("convfp16 -n {} -H {} -W {} {}{}", 1 + shape * 7 % 64, 7 + shape * 5 % 57,
                         7 + shape * 11 % 53, layer, layout);
         for (auto* specs = by_direction.data(); const Problem& problem : ParseLine(line)) {
-          for (const auto& kernel : MakePlan(problem, {Target::Parse("gfx942"), 304}).kernels) {
+          for (const auto& kernel : MakePlan(problem, options).kernels) {
             if (std::ranges::count(*specs, kernel.spec) == 0) specs->push_back(kernel.spec);
           }
           ++specs;
@@ -132,7 +138,8 @@ TEST(Planner, EveryProblemHasAValidDefault) {
   std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   std::vector<Problem> problems = ParseLine("convint8 -_ 3 -n 8 -c 64 -k 64 -$ 1 -p 1 -q 1 -F 1");
   while (problems.size() < 500) problems.push_back(RandomProblem(random));
-  for (const char* target : {"host", "gfx900", "gfx908", "gfx942", "gfx950", "gfx1100", "sm_80"}) {
+  for (const char* target :
+       {"host", "gfx900", "gfx908", "gfx942", "gfx950", "gfx1100", "sm_80", "sm_90a"}) {
     for (const Problem& problem : problems) {
       const Planner planner(problem, {Target::Parse(target), 60});
       ASSERT_EQ(planner.WhyInvalid(planner.DefaultTuning()), std::nullopt)
@@ -154,7 +161,7 @@ TEST(Planner, TensorsPastTwoToThe31ElementsGetWideOffsets) {
 TEST(Planner, SpaceIsValidDistinctAndStartsWithTheDefault) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const char* target :
-       {"host", "gfx900", "gfx908", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80"}) {
+       {"host", "gfx900", "gfx908", "gfx950", "gfx1030", "gfx1100", "gfx1201", "sm_80", "sm_90a"}) {
     for (int round = 0; round < 10; ++round) {
       const Problem problem = RandomProblem(random);
       const Planner planner(problem, {Target::Parse(target), 60});

@@ -37,26 +37,55 @@ class GpuTile {
     return ir_.Advance(lds_, step % tiling_.stages * tiling_.StageBytes() + offset);
   }
 
+  /// What the loops over k carry.
+  struct Progress {
+    Values Flatten() {
+      Values values = sums;
+      for (Cursor& cursor : cursors)
+        cursor.ForEach([&](Int& number) { values.push_back(number.value()); });
+      return values;
+    }
+    void Restore(Ir& ir, const Values& values) {
+      auto next = values.begin();
+      for (Value& sum : sums) sum = *next++;
+      for (Cursor& cursor : cursors) cursor.ForEach([&](Int& number) { number = {ir, *next++}; });
+    }
+
+    std::array<Cursor, 2> cursors;
+    Values sums{};
+  };
+
+  void Repeat(Int count, Progress& progress, llvm::function_ref<void(Int)> body) const {
+    progress.Restore(ir_, ir_.Loop(count, progress.Flatten(), [&](Int step, const Values& carried) {
+      progress.Restore(ir_, carried);
+      body(step);
+      return progress.Flatten();
+    }));
+  }
+
   /// Brings in the tiles of `step`, and does `meanwhile` while they travel.
-  void Prefetch(Int step, llvm::function_ref<void()> meanwhile) const {
-    // Past the end, registers fetch the last tile again: a branch would make them wait for it
-    // early.
-    const Int first_k = (tile_.slice * steps_ + Min(step, steps_ - 1)) * tiling_.k;
+  void Prefetch(Int step, std::array<Cursor, 2>& cursors,
+                llvm::function_ref<void()> meanwhile) const {
     std::array<Values, 2> fetched;
     for (const Form operand : {A, B}) {
-      if (!loaders_[operand].is_async()) fetched[operand] = loaders_[operand].Fetch(first_k);
+      if (!loaders_[operand].is_async())
+        fetched[operand] = loaders_[operand].Fetch(cursors[operand]);
     }
     if (IsAsync()) {
       ir_.If(step < steps_, [&] {
         for (const Form operand : {A, B}) {
           if (loaders_[operand].is_async())
-            loaders_[operand].StartCopies(first_k, TileIn(step, operand));
+            loaders_[operand].StartCopies(cursors[operand], TileIn(step, operand));
         }
       });
       machine_.EndCopyBatch();
     }
     machine_.KeepOrder();
     meanwhile();
+    // Past the end, registers fetch the last tile again: a branch would make them wait for it
+    // early.
+    for (const Form operand : {A, B})
+      cursors[operand] = loaders_[operand].Next(cursors[operand], step + 1 < steps_);
     machine_.KeepOrder();
     for (const Form operand : {A, B}) {
       if (!loaders_[operand].is_async())
@@ -100,15 +129,18 @@ class GpuTile {
   // One barrier a step both publishes this step's stage and frees the last one's for the prefetch.
   Values SumOverK() const {
     const int lead = tiling_.stages - 1;
-    ir_.Loop(steps_.Like(lead), [&](Int step) { Prefetch(step, [] {}); });
+    const Int first_k = tile_.slice * steps_ * tiling_.k;
+    Progress progress{{loaders_[A].Start(first_k), loaders_[B].Start(first_k)}};
+    Repeat(steps_.Like(lead), progress, [&](Int step) { Prefetch(step, progress.cursors, [] {}); });
     const Value zero = ir_.Zero(
         ir_.VectorOf(AccumulatorOf(kernel_.spec.operand_type), instruction_.AccumulatorsPerLane()));
-    return ir_.Loop(steps_, Values(tiles_m_ * tiles_n_, zero), [&](Int step, Values sums) {
+    progress.sums.assign(static_cast<std::size_t>(tiles_m_) * tiles_n_, zero);
+    Repeat(steps_, progress, [&](Int step) {
       if (IsAsync()) machine_.AwaitCopies(lead - 1);
       machine_.Barrier();
-      Prefetch(step + lead, [&] { MultiplyStage(step, sums); });
-      return sums;
+      Prefetch(step + lead, progress.cursors, [&] { MultiplyStage(step, progress.sums); });
     });
+    return progress.sums;
   }
 
   Value CellInLds(Int row, Int column) const {

@@ -1,6 +1,15 @@
 #include "lowering/kernel/tile_loader.hpp"
 
 namespace kiln::lowering {
+namespace {
+
+bool TilesStayInOneDim(const KernelSpec& spec) {
+  if (std::ranges::count(spec.contraction.dims, K, &Dim::role) <= 1) return true;
+  const Scalar extent = spec.contraction.Innermost(K)->extent.value;
+  return !extent.varies && extent.number % spec.tiling.k == 0;
+}
+
+}  // namespace
 
 Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own,
                     Staging::Position<int> move) {
@@ -11,7 +20,12 @@ Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own,
 }
 
 TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_row)
-    : kernel_(kernel), operand_(operand), staging_(kernel.spec.tiling.operands[operand]) {
+    : kernel_(kernel),
+      operand_(operand),
+      staging_(kernel.spec.tiling.operands[operand]),
+      forms_(kernel.FormsOf(operand)),
+      is_uniform_(TilesStayInOneDim(kernel.spec)),
+      step_(Cursor::At(kernel, kernel.Index(staging_.depth), forms_)) {
   // With more threads than pieces, the spare ones repeat the others' work.
   const Staging::Position<Int> own =
       staging_.PieceOrigin(kernel.machine.ThreadIndex() % staging_.PieceCount());
@@ -19,35 +33,47 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
   own_address_ = staging_.ByteAddress(own);
 
   const Role role = RowsOf(operand);
-  const std::vector<int> forms = kernel.FormsOf(operand);
-  const Point origin = kernel.At(Batch, batch, forms);
+  const Point origin = kernel.At(Batch, batch, forms_);
   // Rows past the edge repeat the last, which costs less than a mask. Their sums are never written.
   // Async copies bypass the L1 cache, where every group asking for one row would be slow.
   const Scalar size = kernel.spec.contraction.sizes[role];
   const bool is_masked = staging_.is_async && (size.varies || size.number % staging_.rows != 0);
   const Int last_row = kernel.Size(role) - staging_.PieceRows();
   for (int piece = 0; piece < staging_.PieceCount(); piece += kernel.spec.threads) {
-    const int row = pieces_.emplace_back(staging_.PieceOrigin(piece)).row;
+    const auto [row, first_k] = pieces_.emplace_back(staging_.PieceOrigin(piece));
+    for (int k = first_k; k < first_k + LoadsInPiece(); ++k) {
+      if (!depths_.contains(k))
+        depths_[k] = Cursor::At(kernel, is_uniform_ ? own_k_ + k : own_k_.Like(k), forms_);
+    }
     if (rows_.contains(row)) continue;
     const Int index = first_row + own.row + row;
-    rows_[row] = {origin + kernel.At(role, Min(index, last_row), forms),
+    rows_[row] = {origin + kernel.At(role, Min(index, last_row), forms_),
                   is_masked ? index < kernel.Size(role) : kernel.ir.Constant(1, 1)};
   }
 }
 
-std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
-  Ir& ir = kernel_.ir;
-  const std::vector<int> forms = kernel_.FormsOf(operand_);
+Cursor TileLoader::Start(Int first_k) const {
+  return Cursor::At(kernel_, is_uniform_ ? first_k : first_k + own_k_, forms_);
+}
+
+Cursor TileLoader::Next(const Cursor& start, Int moves) const {
+  Cursor step = step_;
+  step.ForEach([&](Int& number) { number = kernel_.ir.Select(moves, number, number.Like(0)); });
+  return start.Plus(kernel_, step, forms_);
+}
+
+std::vector<TileLoader::Source> TileLoader::Sources(const Cursor& start) const {
   std::map<int, Line> depths;
+  for (const auto& [k, move] : depths_) {
+    const bool may_carry = !is_uniform_ && k > 0;
+    const Int index = start.index + move.index;
+    depths[k] = {may_carry ? start.Plus(kernel_, move, forms_).point : start.point + move.point,
+                 kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : kernel_.ir.Constant(1, 1)};
+  }
   std::vector<Source> sources;
   for (const auto& piece : pieces_) {
-    for (int k = piece.k; k < piece.k + (staging_.is_along_k ? 1 : staging_.piece_depth); ++k) {
-      if (!depths.contains(k)) {
-        const Int index = first_k + own_k_ + k;
-        depths[k] = {kernel_.At(K, index, forms),
-                     kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : ir.Constant(1, 1)};
-      }
-      const Line& row = rows_.at(piece.row);
+    const Line& row = rows_.at(piece.row);
+    for (int k = piece.k; k < piece.k + LoadsInPiece(); ++k) {
       const Point point = row.point + depths[k].point;
       sources.push_back({point.forms[0],
                          kernel_.IsInside(operand_, point) & row.is_wanted & depths[k].is_wanted});
@@ -56,9 +82,9 @@ std::vector<TileLoader::Source> TileLoader::Sources(Int first_k) const {
   return sources;
 }
 
-void TileLoader::StartCopies(Int first_k, Value tile) const {
+void TileLoader::StartCopies(const Cursor& start, Value tile) const {
   Ir& ir = kernel_.ir;
-  for (std::size_t piece = 0; const auto& [offset, is_valid] : Sources(first_k)) {
+  for (std::size_t piece = 0; const auto& [offset, is_valid] : Sources(start)) {
     const Value address =
         ir.Advance(kernel_.Pointer(operand_), ir.Select(is_valid, offset, offset.Like(0)),
                    staging_.element_bytes);
@@ -67,10 +93,10 @@ void TileLoader::StartCopies(Int first_k, Value tile) const {
   }
 }
 
-Values TileLoader::Fetch(Int first_k) const {
+Values TileLoader::Fetch(const Cursor& start) const {
   Ir& ir = kernel_.ir;
   Values fetched;
-  for (const auto& [offset, is_valid] : Sources(first_k)) {
+  for (const auto& [offset, is_valid] : Sources(start)) {
     fetched.push_back(ir.LoadBits(kernel_.spec.operand_type, staging_.vector,
                                   kernel_.AddressOrZeros(operand_, offset, is_valid)));
   }
@@ -79,10 +105,9 @@ Values TileLoader::Fetch(Int first_k) const {
 
 void TileLoader::Stage(const Values& fetched, Value tile) const {
   Ir& ir = kernel_.ir;
-  const auto loads_per_piece = std::ssize(fetched) / std::ssize(pieces_);
   for (auto next = fetched.begin(); const auto& piece : pieces_) {
-    const Values loads(next, next + loads_per_piece);
-    next += loads_per_piece;
+    const Values loads(next, next + LoadsInPiece());
+    next += LoadsInPiece();
     for (int row = 0; row < staging_.PieceRows(); ++row) {
       Value run = loads.front();
       if (!staging_.is_along_k) {

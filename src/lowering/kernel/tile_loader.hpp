@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/kernel/kernel.hpp"
+#include "lowering/kernel/cursor.hpp"
 
 #include <map>
 
@@ -19,11 +19,15 @@ class TileLoader {
 
   bool is_async() const { return staging_.is_async; }
 
+  /// Where a tile starts along k, and where the next does, or the same again unless it `moves`.
+  Cursor Start(Int first_k) const;
+  Cursor Next(const Cursor& start, Int moves) const;
+
   /// For a loader that is async.
-  void StartCopies(Int first_k, Value tile) const;
+  void StartCopies(const Cursor& start, Value tile) const;
 
   /// For the others: other work can go between these two.
-  Values Fetch(Int first_k) const;
+  Values Fetch(const Cursor& start) const;
   void Stage(const Values& fetched, Value tile) const;
 
  private:
@@ -38,16 +42,22 @@ class TileLoader {
     Int is_valid;
   };
 
+  int LoadsInPiece() const { return staging_.is_along_k ? 1 : staging_.piece_depth; }
   /// For each piece in turn, its loads in order of k.
-  std::vector<Source> Sources(Int first_k) const;
+  std::vector<Source> Sources(const Cursor& start) const;
 
   const Kernel& kernel_;
   Form operand_;
   const Staging& staging_;
   std::vector<Staging::Position<int>> pieces_;  // From the thread's first.
+  std::vector<int> forms_;
+  /// Whether no tile crosses the end of k's innermost Dim. Then the whole group has one cursor.
+  bool is_uniform_;
   Int own_k_;
   Int own_address_;
   std::map<int, Line> rows_;
+  std::map<int, Cursor> depths_;  // From the cursor.
+  Cursor step_;
 };
 
 }  // namespace kiln::lowering

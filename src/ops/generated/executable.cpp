@@ -38,8 +38,9 @@ Executable::Executable(const Handle& handle, Plan plan)
 std::optional<Executable> Executable::IfLoaded(const Handle& handle, Plan plan) {
   std::vector<Program> programs;
   for (const ProgramSpec& spec : ProgramsOf(plan)) {
-    if (!handle.HasProgram(spec.name, spec.params)) return std::nullopt;
-    programs.push_back(handle.LoadProgram(spec));
+    const auto program = HandleAccess(handle).FindProgram(spec);
+    if (!program) return std::nullopt;
+    programs.push_back(*program);
   }
   return Executable(handle, programs, std::move(plan));
 }

@@ -31,7 +31,7 @@ Kernels KernelsOf(const Problem& problem, Executable executable) {
 Kernels WithoutBlocking(const Handle& handle, const Problem& problem, std::size_t offered_bytes) {
   LogProblem(problem);
   const PlanOptions options = PlanOptionsFor(handle);
-  Plan plan = PlanWithin(problem, options, offered_bytes);
+  Plan plan = PlanWithin(problem, options, offered_bytes).first;
   // Another kernel might add in another order.
   if (problem.is_deterministic) return KernelsOf(problem, Executable(handle, std::move(plan)));
 

@@ -71,7 +71,7 @@ Executable Specializer::Specialize(const Request& request) const {
     PlanOptions options = PlanOptionsFor(handle_);
     options.specializes = true;
     executable =
-        Executable(handle_, PlanWithin(request.problem_, options, request.workspace_bytes_));
+        Executable(handle_, PlanWithin(request.problem_, options, request.workspace_bytes_).first);
   }
   // From here on only the request keeps them loaded.
   for (const ProgramSpec& spec : ProgramsOf(executable.plan()))

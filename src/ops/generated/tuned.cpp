@@ -1,5 +1,6 @@
 #include "ops/generated/tuned.hpp"
 
+#include "ops/generated/copies.hpp"
 #include "ops/verifier.hpp"
 #include "problem/lines.hpp"
 #include "support/fail.hpp"
@@ -47,16 +48,22 @@ class GeneratedKernel final : public Subject {
     return space;
   }
 
-  void Prepare() override { verifier_.emplace(handle_, problem_, 0); }
+  void Prepare() override {
+    constexpr int kMostCopies = 32;
+    verifier_.emplace(handle_, problem_, 0);
+    const bool is_host = handle_.GetBackend() == Backend::Host;
+    copies_.emplace(handle_, problem_, verifier_->operands(), is_host ? 1 : kMostCopies);
+  }
 
   Trial MakeTrial(const std::string& parameters) override {
-    const auto run = [this, executable = Executable(handle_, PlanOf(parameters))](void* workspace) {
-      Operands operands = verifier_->operands();
+    const auto run = [this, executable = Executable(handle_, PlanOf(parameters))](
+                         void* workspace, std::size_t turn = 0) {
+      Operands operands = copies_->all()[turn % copies_->all().size()];
       operands.workspace = workspace;
       executable(operands);
     };
     const auto milliseconds = [this, run](int calls, void* workspace) {
-      return MeanMilliseconds(handle_, calls, [&] { run(workspace); });
+      return MeanMilliseconds(handle_, calls, [&] { run(workspace, turn_++); });
     };
     const auto find_fault = [this, run](void* workspace) {
       verifier_->Poison();
@@ -76,8 +83,7 @@ class GeneratedKernel final : public Subject {
   }
 
   std::string DefaultParameters() const {
-    const bool fits = PlanOf(kDefaultParameters).workspace_bytes <= offered_bytes_;
-    return std::string(fits ? kDefaultParameters : kUnsplitParameters);
+    return std::string(PlanWithin(problem_, PlanOptionsFor(handle_), offered_bytes_).second);
   }
 
   const Handle& handle_;
@@ -85,6 +91,8 @@ class GeneratedKernel final : public Subject {
   std::size_t offered_bytes_;
   std::optional<Executable> adopted_;
   std::optional<Verifier> verifier_;
+  std::optional<OperandCopies> copies_;
+  std::size_t turn_ = 0;
 };
 
 }  // namespace
@@ -99,11 +107,11 @@ Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view par
   return MakePlan(problem, options);
 }
 
-Plan PlanWithin(const Problem& problem, PlanOptions options, std::size_t workspace_bytes) {
-  Plan plan = MakePlan(problem, options);
-  if (plan.workspace_bytes <= workspace_bytes) return plan;
-  options.allows_workspace = false;
-  return MakePlan(problem, options);
+std::pair<Plan, std::string_view> PlanWithin(const Problem& problem, const PlanOptions& options,
+                                             std::size_t workspace_bytes) {
+  Plan plan = TunedPlan(problem, options, kDefaultParameters);
+  if (plan.workspace_bytes <= workspace_bytes) return {std::move(plan), kDefaultParameters};
+  return {TunedPlan(problem, options, kUnsplitParameters), kUnsplitParameters};
 }
 
 TunedExecutable LoadTuned(const Handle& handle, const Problem& problem,

@@ -15,14 +15,15 @@ namespace kiln {
 inline constexpr std::string_view kGeneratedKernel = "generated";
 /// The parameters that stand for the default plan, whose kernels serve any batch and image size.
 inline constexpr std::string_view kDefaultParameters = "default";
-/// The same with no split, and so with no workspace.
+/// The same with no split or repacking, and so with no workspace.
 inline constexpr std::string_view kUnsplitParameters = "default,unsplit";
 
 /// The plan that a record's parameters mean. All but those two are specialised to the shape.
 Plan TunedPlan(const Problem& problem, PlanOptions options, std::string_view parameters);
 
-/// The default plan, or if that needs more workspace, the one with no split.
-Plan PlanWithin(const Problem& problem, PlanOptions options, std::size_t workspace_bytes);
+/// The default plan, or if that needs more workspace, the one with none; and its parameters.
+std::pair<Plan, std::string_view> PlanWithin(const Problem& problem, const PlanOptions& options,
+                                             std::size_t workspace_bytes);
 
 struct TunedExecutable {
   Executable executable;

@@ -2,7 +2,7 @@
 
 #include "plan/streamed/streamed.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <map>
 
 namespace kiln {
@@ -10,17 +10,36 @@ namespace {
 
 constexpr int kLeastStepsInStreamedSlice = 4;
 
-double Overlap(double a, double b) { return std::pow(std::pow(a, 4) + std::pow(b, 4), 0.25); }
+constexpr int kFewestStages = 3;
+constexpr int kMostTilesAhead = 4;
+
+/// The side, up to 128, that best trades padding against the reuse that a larger one brings.
+int FitSide(std::int64_t extent) {
+  constexpr int kOverhead = 32;
+  return std::ranges::min({128, 96, 64, 32, 16}, {},
+                          [&](int side) { return CeilDiv(extent, side) * (side + kOverhead); });
+}
+
+Tuning Transposed(Tuning tuning) {
+  std::swap(tuning.m, tuning.n);
+  std::swap(tuning.cluster_m, tuning.cluster_n);
+  return tuning;
+}
+
+bool MakesPairs(std::int64_t extent, int side) { return CeilDiv(extent, side) % 2 == 0; }
 
 }  // namespace
 
+int Streamed::DepthFor(const Tuning& tuning) const {
+  if (task_.SumsPixels()) return kWidestLine;
+  if (tuning.has_halo || !CanMergeTaps(MainPart())) return LineAlong(MainPart(), K, kWidestLine);
+  Contraction merged = MainPart();
+  MergeTaps(merged);
+  return LineAlong(merged, K, kWidestLine);
+}
+
 bool Streamed::FitWaves(Tuning& tuning) const {
   tuning.instruction = kInstruction;
-  if (tuning.k == 0) {
-    Contraction part = MainPart();
-    if (!tuning.has_halo && CanMergeTaps(part)) MergeTaps(part);
-    tuning.k = pixel_role_ == K ? kWidestLine : LineAlong(part, K, kWidestLine);
-  }
   // The wider the right operand, the less is read from LDS for each product.
   std::optional<std::pair<int, Tuning>> best;
   for (const auto& [waves_m, waves_n] : {std::pair(2, 1), {1, 2}, {1, 1}}) {
@@ -28,7 +47,7 @@ bool Streamed::FitWaves(Tuning& tuning) const {
       tuning.waves_m = waves_m;
       tuning.waves_n = waves_n;
       tuning.is_swapped = is_swapped;
-      const int width = is_swapped ? tuning.m / waves_m : tuning.n / waves_n;
+      const int width = RightRows(tuning);
       if ((!best || width > best->first) && !WhyMisshapen(tuning)) best = {width, tuning};
     }
   }
@@ -36,10 +55,15 @@ bool Streamed::FitWaves(Tuning& tuning) const {
   return best.has_value();
 }
 
-bool Streamed::Complete(Tuning& tuning) const {
+bool Streamed::FitStages(Tuning& tuning) const {
   KernelSpec spec = Arrange(tuning, MainPart());
-  for (tuning.stages = kMaxStages; tuning.stages > 2; --tuning.stages) {
-    spec.streaming.buffers = 0;
+  // Groups that read the same rows fall out of step if they can run far ahead.
+  const bool has_siblings =
+      tuning.is_resident &&
+      !spec.grid.digits[spec.grid.is_m_fastest ? Grid::OfM : Grid::OfN].value.Is(1);
+  tuning.stages = static_cast<int>(std::min<std::int64_t>(
+      kMaxStages, has_siblings ? kMostTilesAhead * spec.steps.number : kMaxStages));
+  for (; tuning.stages >= kFewestStages; --tuning.stages) {
     ArrangeLds(tuning, spec);
     if (std::cmp_less_equal(spec.lds_bytes, task_.options.target.limits().lds_bytes))
       return !WhyUnfit(tuning, spec);
@@ -58,99 +82,98 @@ int Streamed::SplitFor(const Tuning& tuning) const {
       std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
 }
 
-double Streamed::EstimateCycles(const Tuning& tuning) const {
-  const KernelSpec spec = Arrange(tuning, MainPart());
-  const Streaming& streaming = spec.streaming;
-  const double m = tuning.m;
-  const double n = tuning.n;
-  const double k = tuning.k;
-  const double taps = streaming.taps;
-  double filled = 0;
-  double fetched = 0;
-  double lines = 0;
-  for (const Ring& ring : streaming.rings) {
-    if (ring.is_resident) continue;
-    const double share = ring.has_halo ? 1 / taps : 1;
-    filled += share * ring.FilledBytes();
-    fetched += share * ring.FilledBytes() / ring.sharers;
-    lines += share * ring.lines * ring.columns / ring.sharers;
+// With m for the extent that varies, and the more telling first.
+std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) const {
+  const int side = FitSide(fixed);
+  const int small = std::min(side, Streaming::kLeftRows);
+  const bool has_halo = CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
+  const int pairs = MakesPairs(fixed, side) ? 2 : 1;
+  const int length = side > Streaming::kLeftRows ? 128 : 192;
+  std::vector<std::vector<Tuning>> rungs{
+      {{.m = length, .n = side, .teams = 2, .has_halo = has_halo, .is_resident = true},
+       {.m = length,
+        .n = side,
+        .teams = 2,
+        .cluster_m = 3 - pairs,
+        .cluster_n = pairs,
+        .has_halo = has_halo}},
+      {{.m = 64, .n = small, .cluster_m = 2}}};
+  if (side > Streaming::kLeftRows)
+    rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
+  if (side == 128 && pairs == 2) rungs.push_back({{.m = 128, .n = 256, .cluster_m = 2}});
+  rungs.push_back({{.m = 128, .n = small}});
+  rungs.push_back({{.m = 64, .n = small, .split = 2}});
+  return rungs;
+}
+
+// With m for the larger extent. Only k varies, so a tile is always split or never.
+std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
+                                                           std::int64_t small) const {
+  std::vector<std::vector<Tuning>> rungs;
+  const int side = FitSide(small);
+  for (const auto& [m, n] : {std::pair(64, side), {128, side}, {192, side}, {128, 256}}) {
+    if (m > RoundUp(large, Streaming::kLeftRows) || (n > side && small % n != 0)) continue;
+    Tuning tuning{.m = m, .n = n, .cluster_n = MakesPairs(small, n) ? 2 : 1};
+    if (tuning.cluster_n == 1 && MakesPairs(large, m)) tuning.cluster_m = 2;
+    const std::int64_t tiles =
+        MainPart().sizes[Batch].number * CeilDiv(large, m) * CeilDiv(small, n);
+    if (2 * tiles <= task_.options.compute_units && task_.options.allows_workspace)
+      tuning.split = 2;
+    rungs.push_back({tuning});
   }
-  const double right = tuning.is_swapped ? m / tuning.waves_m : n / tuning.waves_n;
-  const double multiply = m * n * k / 2048;
-  const double lds = (m * n / right * k * 2 * (1 + right / 64) + filled) / 128;
-  const double step = Overlap(std::max(multiply, lds * 0.8), std::max(fetched / 45, lines * 2)) +
-                      20 + 400.0 / tuning.stages / tuning.stages;
-  const double main = step * taps * static_cast<double>(spec.steps.number);
-  const double sums = m * n / (tuning.waves_m * tuning.waves_n);
-  const double write = 200 + sums * (streaming.buffers == 0                      ? 0.2
-                                     : tuning.has_halo || spec.result_vector < 8 ? 0.12
-                                                                                 : 0.07);
-  const double rounds =
-      static_cast<double>(CeilDiv(spec.grid.count.number, spec.grid.stride.number));
-  const double busy = tuning.teams == 2 ? rounds * std::max(main, (main + write) / 2) + write
-                                        : rounds * (main + write);
-  const double groups = static_cast<double>(spec.grid.stride.number * spec.grid.ClusterSize());
-  const double parts = static_cast<double>(parts_.size());
-  const double memory = task_.problem.BytesMoved() / parts / std::min(1700.0, groups * 30);
-  const double partials =
-      spec.is_partial
-          ? 3000 + static_cast<double>(spec.grid.count.number * spec.grid.ClusterSize()) * m * n *
-                       4 / 2500
-          : 0;
-  return Overlap(busy, memory) + partials + step;
+  return rungs;
 }
 
 std::vector<Tuning> Streamed::Defaults() const {
-  const Contraction& part = MainPart();
-  if (has_window_ && part.Innermost(channel_role_)->extent.value.number < Streaming::kDepth &&
-      !CanMergeTaps(part))
+  Contraction part = MainPart();
+  if (CanMergeTaps(part)) MergeTaps(part);
+  if (has_window_ && part.Innermost(channel_role_)->extent.value.number < Streaming::kDepth)
     return {};
-  const bool is_n_fixed = !(part.sizes[M].Rank() < part.sizes[N].Rank());
-  const std::int64_t fixed = part.sizes[is_n_fixed ? N : M].number;
+  const bool is_transposed = part.sizes[M].Rank() < part.sizes[N].Rank();
+  const std::int64_t large = part.sizes[is_transposed ? N : M].number;
+  const std::int64_t small = part.sizes[is_transposed ? M : N].number;
+  auto rungs = task_.SumsPixels() ? RungsForWeights(large, small) : RungsForAnySize(small);
+  // The copies' kernels, and a second width of store, count against a layer's few.
+  constexpr std::size_t kFewRungs = 3;
+  if (!task_.SumsPixels() && (part.sizes[N].varies || task_.repack != Repack::None))
+    rungs.resize(kFewRungs);
+
   std::vector<Tuning> tunings;
-  const auto add = [&](int along, int across, int waves_along, int waves_across, int teams,
-                       bool along_is_right, int split = 1) {
-    Tuning tuning{.m = is_n_fixed ? along : across,
-                  .n = is_n_fixed ? across : along,
-                  .waves_m = is_n_fixed ? waves_along : waves_across,
-                  .waves_n = is_n_fixed ? waves_across : waves_along,
-                  .split = split,
-                  .teams = teams,
-                  .is_swapped = along_is_right == is_n_fixed};
-    if ((split == 1 || task_.options.allows_workspace) && FitWaves(tuning) && Complete(tuning) &&
-        !WhyInvalid(tuning))
+  for (const std::vector<Tuning>& alternatives : rungs) {
+    for (Tuning tuning : alternatives) {
+      if (is_transposed) tuning = Transposed(tuning);
+      tuning.k = DepthFor(tuning);
+      if ((tuning.split > 1 && !task_.options.allows_workspace) || !FitWaves(tuning) ||
+          !FitStages(tuning))
+        continue;
+      // The rest differ only in their boxes.
+      if (tunings.empty() && WhyInvalid(tuning)) continue;
       tunings.push_back(tuning);
-  };
-  if (fixed > 64) add(128, 128, 1, 1, 2, false);
-  if (fixed <= 64) add(256, 64, 1, 1, 2, true);
-  if (fixed >= 256) add(128, 256, 2, 1, 1, false);
-  if (fixed >= 128) add(192, 128, 1, 2, 1, true);
-  add(128, 64, 2, 1, 1, false);
-  add(128, fixed > 64 ? 128 : 64, 2, 1, 1, false, 2);
+      break;
+    }
+  }
   return tunings;
 }
 
 Tuning Streamed::Choose(const std::vector<Tuning>& defaults) const {
-  std::optional<std::pair<double, Tuning>> best;
+  std::multimap<double, Tuning> by_cost;
   for (Tuning tuning : defaults) {
     if (tuning.split > 1) tuning.split = std::max(2, SplitFor(tuning));
-    const double cycles = EstimateCycles(tuning);
-    if (!best || cycles < best->first) best = {cycles, tuning};
+    by_cost.emplace(EstimateNanoseconds(tuning), tuning);
   }
-  return best->second;
+  return std::ranges::find_if(by_cost, [&](const auto& entry) { return !WhyInvalid(entry.second); })
+      ->second;
 }
 
 std::vector<Tuning> Streamed::Space() const {
   constexpr std::size_t kMostTunings = 128;
   std::multimap<double, Tuning> by_cost;
   const auto add = [&](Tuning tuning) {
-    if (!FitWaves(tuning)) return;
-    if (Complete(tuning)) by_cost.emplace(EstimateCycles(tuning), tuning);
-    if (!task_.options.allows_workspace || tuning.teams > 1 || tuning.is_resident ||
-        tuning.stages < 2)
-      return;
+    if (!FitWaves(tuning) || !FitStages(tuning)) return;
+    by_cost.emplace(EstimateNanoseconds(tuning), tuning);
+    if (!task_.options.allows_workspace || tuning.teams > 1 || tuning.is_resident) return;
     tuning.split = SplitFor(tuning);
-    if (tuning.split > 1 && Complete(tuning)) by_cost.emplace(EstimateCycles(tuning), tuning);
+    if (tuning.split > 1 && FitStages(tuning)) by_cost.emplace(EstimateNanoseconds(tuning), tuning);
   };
   const auto add_variants = [&](Tuning tuning) {
     for (const auto& [cluster_m, cluster_n] : {std::pair(1, 1), {2, 1}, {1, 2}}) {
@@ -160,7 +183,10 @@ std::vector<Tuning> Streamed::Space() const {
         for (const bool is_resident : {false, true}) {
           tuning.has_halo = has_halo;
           tuning.is_resident = is_resident;
+          tuning.k = DepthFor(tuning);
           add(tuning);
+          // A short line takes the copy engine as long as a whole one, so padding may pay.
+          if (std::exchange(tuning.k, kWidestLine) < kWidestLine) add(tuning);
         }
       }
     }

@@ -207,8 +207,8 @@ void Streamed::ArrangeLds(const Tuning& tuning, KernelSpec& spec) const {
   }
   grid.stride = {std::min(clusters, grid.count.number), !task_.options.specializes};
 
-  const int width = tuning.is_swapped ? tuning.m / tuning.waves_m : tuning.n / tuning.waves_n;
-  streaming.pass_width = std::gcd(width, kWidestLine);
+  streaming.pass_width = std::gcd(RightRows(tuning), kWidestLine);
+  streaming.buffers = 0;
   if (!spec.is_partial && BytesOf(spec.result_type) == 2) {
     const auto room =
         static_cast<int>(task_.options.target.limits().lds_bytes) - streaming.LdsBytes();

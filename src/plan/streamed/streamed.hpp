@@ -5,6 +5,11 @@
 
 namespace kiln {
 
+/// Of the operand that is on the right in a warpgroup's instructions.
+inline int RightRows(const Tuning& tuning) {
+  return tuning.is_swapped ? tuning.m / tuning.waves_m : tuning.n / tuning.waves_n;
+}
+
 class Streamed final : public Strategy {
  public:
   static constexpr const char* kInstruction = "wgmma";
@@ -38,12 +43,17 @@ class Streamed final : public Strategy {
   std::optional<Mapped> MapResult(const KernelSpec& spec) const;
 
   // heuristic.cpp: which tunings are good.
-  /// Sets the depth, the waves and the swap that suit the tile. False if none do.
+  int DepthFor(const Tuning& tuning) const;
+  /// Sets the waves and the swap that suit the tile. False if none do.
   bool FitWaves(Tuning& tuning) const;
-  /// Sets the most stages that fit. False if too few do.
-  bool Complete(Tuning& tuning) const;
+  /// Sets as many stages as fit and are of use. False if too few do.
+  bool FitStages(Tuning& tuning) const;
   int SplitFor(const Tuning& tuning) const;
-  double EstimateCycles(const Tuning& tuning) const;
+  /// The defaults, in outline. Each is the first of some alternatives that fits.
+  std::vector<std::vector<Tuning>> RungsForAnySize(std::int64_t fixed) const;
+  std::vector<std::vector<Tuning>> RungsForWeights(std::int64_t large, std::int64_t small) const;
+  double EstimateNanoseconds(const Tuning& tuning) const;
+
   const Contraction& MainPart() const { return LongestOf(parts_); }
 
   const Task& task_;

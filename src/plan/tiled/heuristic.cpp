@@ -105,6 +105,8 @@ Tuning Tiled::TuningForTile(int most_m, int most_n) const {
 
 // A layer has few outcomes whatever its batch and image size: three tiles, and one of them split.
 std::vector<Tuning> Tiled::Defaults() const {
+  // Threads can gather any layout, so only a search can tell whether a copy pays.
+  if (task_.repack == Repack::Channels) return {};
   const auto& sizes = task_.MainPart().sizes;
   std::vector<Tuning> tunings{TuningForTile(kLargeTile, kLargeTile)};
   // A sum over pixels is long enough to be split instead.
@@ -148,7 +150,7 @@ std::vector<Tuning> Tiled::Space() const {
                        std::min<std::int64_t>(part.sizes[role].number, Tuning::kMaxTile));
   };
 
-  const Family family = InstructionOf(Defaults().front()).family;
+  const Family family = InstructionOf(TuningForTile(kLargeTile, kLargeTile)).family;
   std::multimap<double, Tuning> by_cost;
   const auto add_variants = [&](Tuning tuning) {
     if (WhyInvalid(tuning)) return;

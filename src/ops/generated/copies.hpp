@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ops/generated/executable.hpp"
+
+namespace kiln {
+
+/// Copies of a problem's three tensors, to be used in turn so that a timed kernel finds none of its
+/// own in the device's cache.
+class OperandCopies {
+ public:
+  /// There are up to `most`, of which `first` is one. Throws OutOfMemory.
+  OperandCopies(const Handle& handle, const Problem& problem, const Operands& first, int most);
+
+  const std::vector<Operands>& all() const { return all_; }
+
+ private:
+  Buffer memory_;
+  std::vector<Operands> all_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,92 @@
+// A model of a streamed kernel's time, fitted to an H100's with no operand in the cache.
+
+#include "plan/streamed/streamed.hpp"
+
+#include <cmath>
+
+namespace kiln {
+namespace {
+
+// In nanoseconds, on one compute unit.
+constexpr double kForProduct = 3.2e-4;
+constexpr double kForLdsByte = 3.4e-3;
+constexpr double kForFetchedByte = 7.9e-3;
+constexpr double kForCopiedLine = 1.06;
+constexpr double kFetchLatency = 890;
+constexpr double kForStep = 17;
+constexpr double kForTile = 63;
+constexpr double kForSumByCopyEngine = 0.068;
+constexpr double kForSumByThreads = 0.036;
+constexpr double kForStoreByThreads = 0.047;
+constexpr double kForPartialSum = 0.045;
+constexpr double kForMemoryByteOfOneUnit = 0.01;
+constexpr double kForCluster = 350;
+// And on the whole device.
+constexpr double kForMemoryByte = 3e-4;
+constexpr double kForSumKernel = 1630;
+constexpr double kForPartialByte = 4.5e-4;
+/// Of an operand that several clusters read, this share comes from memory twice.
+constexpr double kRereadShare = 0.06;
+
+/// Work that overlaps, almost fully.
+double Concurrent(std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) sum += time * time * time * time;
+  return std::sqrt(std::sqrt(sum));
+}
+
+double StepNanoseconds(const Tuning& tuning, const Streaming& streaming) {
+  double filled = 0;
+  double fetched = 0;
+  double lines = 0;
+  double latency = 0;
+  for (const Ring& ring : streaming.rings) {
+    const double share = ring.is_resident ? 0 : ring.has_halo ? 1.0 / streaming.taps : 1;
+    filled += share * ring.FilledBytes();
+    fetched += share * ring.FilledBytes() / ring.sharers;
+    lines += share * ring.lines * ring.columns / ring.sharers;
+    latency = std::max(latency, share * kFetchLatency / std::max(1, ring.stages - 1));
+  }
+  const double products = tuning.m * tuning.n * tuning.k;
+  const double read = 2 * products * (1.0 / RightRows(tuning) + 1.0 / Streaming::kLeftRows);
+  return kForStep + Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
+                                fetched * kForFetchedByte, lines * kForCopiedLine, latency});
+}
+
+double WriteNanoseconds(const Tuning& tuning, const KernelSpec& spec) {
+  const bool is_by_threads = tuning.has_halo || spec.result_vector * 2 < kChunkBytes;
+  const double for_sum = spec.streaming.buffers == 0 ? kForPartialSum
+                         : is_by_threads
+                             ? kForSumByThreads + kForStoreByThreads / spec.result_vector
+                             : kForSumByCopyEngine;
+  return kForTile + for_sum * tuning.m * tuning.n / tuning.waves_m / tuning.waves_n;
+}
+
+}  // namespace
+
+double Streamed::EstimateNanoseconds(const Tuning& tuning) const {
+  const KernelSpec spec = Arrange(tuning, MainPart());
+  const Grid& grid = spec.grid;
+  const auto real = [](std::int64_t number) { return static_cast<double>(number); };
+  const double step = StepNanoseconds(tuning, spec.streaming);
+  const double multiply = step * real(spec.steps.number * spec.streaming.taps);
+  const double write = WriteNanoseconds(tuning, spec);
+  const double later_tile = std::max(multiply, (multiply + write) / tuning.teams);
+  const double busy =
+      multiply + write + later_tile * real(CeilDiv(grid.count.number, grid.stride.number) - 1);
+
+  double bytes = task_.problem.BytesMoved() / real(std::ssize(parts_));
+  for (const auto& [operand, readers] : {std::pair(A, Grid::OfN), std::pair(B, Grid::OfM)}) {
+    if (spec.streaming.rings[operand].is_resident) continue;
+    bytes += kRereadShare * real(task_.TensorOf(MainPart(), operand).SpanBytes()) *
+             (1 - 1 / real(grid.digits[readers].value.number));
+  }
+  const double units = real(grid.stride.number * grid.ClusterSize());
+  const double memory = bytes * Concurrent({kForMemoryByte, kForMemoryByteOfOneUnit / units});
+  const double partial_bytes =
+      4 * real(grid.count.number * grid.ClusterSize() * tuning.m * tuning.n);
+  return Concurrent({busy, memory}) + (step + write) / 2 + (grid.ClusterSize() - 1) * kForCluster +
+         (spec.is_partial ? kForSumKernel + partial_bytes * kForPartialByte : 0);
+}
+
+}  // namespace kiln
