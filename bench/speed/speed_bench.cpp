@@ -21,6 +21,7 @@ struct Options {
   std::filesystem::path file;
   unsigned directions = 0;
   bool is_fused = false;
+  bool skips_first_gradient = false;
   bool is_16_bit_only = false;
   double budget_seconds = 10;
   double peak_tflops = 790;
@@ -41,8 +42,10 @@ std::vector<Entry> ReadEntries(const Options& options) {
   }
   std::vector<Entry> entries;
   for (const ProblemLine& line : ReadProblemFile(options.file, directions)) {
+    const bool is_first = entries.empty();
     for (Problem problem : line.problems) {
       if (options.is_16_bit_only && BytesOf(problem.OperandType()) != 2) continue;
+      if (options.skips_first_gradient && is_first && problem.ResultIndex() == 1) continue;
       if (options.is_fused) problem.epilogue = kBiasAndRelu;
       entries.push_back({std::filesystem::path(line.place).filename(),
                          static_cast<double>(line.weight), problem});
@@ -197,6 +200,8 @@ int main(int argc, char** argv) {
     app.add_option("file", options.file, "Problems, one on each line")->required();
     app.add_option("-F", options.directions,
                    "In place of each line's: 1 forward, 2 backward data, 4 weights");
+    app.add_flag("--no-first-gradient", options.skips_first_gradient,
+                 "Leave out the first layer's backward data, as training does");
     app.add_flag("--fused", options.is_fused, "Add a bias and a ReLU");
     app.add_flag("--16-bit", options.is_16_bit_only, "Only the fp16 and bf16 lines");
     app.add_option("--budget", options.budget_seconds, "Seconds to tune a problem with no record");

@@ -69,6 +69,7 @@ int Contraction::VectorWidth(Form form, Role role, int most) const {
     if (dim.role == role) is_in_run = is_in_run && continues_run(dim, run.number);
     if (dim.role == role && is_in_run) {
       run = run * dim.extent.value;
+      is_in_run = digit_limits[role].Is(0);
     } else if (dim.extent.value.number > 1) {
       must_divide(dim.steps[form]);
     }

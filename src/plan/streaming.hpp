@@ -34,13 +34,18 @@ struct Ring {
 
   int LineBytes() const { return 2 * line_elements; }
   int ColumnBytes() const { return lines * LineBytes(); }
+  /// From a column to the next, as WGMMA is to find them.
+  int ColumnStep() const {
+    return lines_to_next_tap == 0 ? ColumnBytes() : lines_to_next_tap * LineBytes();
+  }
   int FilledBytes() const { return columns * ColumnBytes(); }
   int StageBytes() const { return static_cast<int>(RoundUp(FilledBytes(), kSwizzlePeriod)); }
 
   bool operator==(const Ring&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.is_along_k, self.line_elements, self.lines, self.columns, self.stages,
-                    self.sharers, self.has_halo, self.is_resident, self.origin);
+                    self.sharers, self.has_halo, self.is_resident, self.lines_to_next_tap,
+                    self.origin);
   }
 
   bool is_along_k = true;  ///< Then a line is a row of the tile, and there is one column.
@@ -51,6 +56,8 @@ struct Ring {
   int sharers = 1;           ///< Groups that each copy some lines of every stage, for all of them.
   bool has_halo = false;     ///< A stage serves every Tap, each from another first line.
   bool is_resident = false;  ///< It has a stage for each step, and is filled once.
+  /// Unless zero, the tile's rows are taps, which one column serves, each from another first line.
+  int lines_to_next_tap = 0;
   BoxOrigin origin;
 };
 

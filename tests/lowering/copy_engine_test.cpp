@@ -108,12 +108,15 @@ class Model {
     const auto in_tile = static_cast<int>(row % (operand == A ? spec_.tiling.m : spec_.tiling.n));
     const auto in_step = static_cast<int>(k % spec_.tiling.k);
     const int shift = ring.has_halo ? streaming.first_tap_line + tap * streaming.lines_per_tap : 0;
-    const int line = ring.is_along_k ? in_tile + shift : in_step;
+    const int taps_on = ring.lines_to_next_tap == 0 ? 0 : in_tile / ring.line_elements;
+    const int line = ring.is_along_k ? in_tile + shift : in_step + taps_on * ring.lines_to_next_tap;
     const int element = ring.is_along_k ? in_step : in_tile % ring.line_elements;
     EXPECT_LT(line, ring.lines);
     const int in_box = line % (ring.lines / ring.sharers);
-    Indices start{batch, 0, 0, k - (ring.is_along_k ? element : in_box), tap};
-    start[RowsOf(operand)] = ring.is_along_k ? row + shift - in_box : row - element;
+    Indices start{batch, 0, 0, k - in_step + (ring.is_along_k ? 0 : line - in_box), tap};
+    start[RowsOf(operand)] = ring.is_along_k
+                                 ? row + shift - in_box
+                                 : row - element - std::int64_t{taps_on} * ring.line_elements;
     return HashOf(Copied(operand, ring.origin, start, in_box, element));
   }
 
@@ -174,7 +177,7 @@ TEST(CopyEngine, BringsTheProblemsOwnElements) {
   std::mt19937 random = SeededRandom(5);
   for (int round = 0; round < Rounds(50);) {
     PlanOptions options{Target::Parse("sm_90a")};
-    const Trait& trait = kStreamedTraits.at(round % 5);
+    const Trait& trait = kStreamedTraits.at(round % 6);
     const Problem problem = RandomCase(trait, 1e5, options, random);
     options.tuning->split = 1;
     options.tuning->repack = Repack::None;

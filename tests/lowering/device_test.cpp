@@ -92,6 +92,17 @@ TEST_P(Generated, TapThatIsAlwaysInThePaddingAddsNothing) {
   }
 }
 
+TEST_P(Generated, StoreNeverSpansThePaddingOfAHalo) {
+  PlanOptions options = PlanOptionsFor(handle());
+  if (options.target.processor() != "sm_90a") GTEST_SKIP() << "it has no WGMMA";
+  options.specializes = true;
+  options.tuning = Tuning::Parse("wgmma,tile=64x64x16,halo,repack");
+  ExpectVerifies(
+      ParseLine("convfp16 -n 2 -c 16 -H 6 -W 2 -k 16 -p 1 -q 1 --out_strides 288,18,3,1 -F 1")
+          .at(0),
+      options);
+}
+
 TEST_P(Generated, GridThatIsTooLargeTakesSeveralLaunches) {
   const Problem problem = ParseLine("-t f32 -g 5 -m 3 -n 3 -k 3").at(0);
   PlanOptions options = PlanOptionsFor(handle());

@@ -10,6 +10,7 @@ struct Trait {
   const char* name;
   const char* instruction;  ///< Null for those of the tiled strategy.
   bool (*is_in)(const Tuning&);
+  bool is_for_weights = false;
 
   friend std::ostream& operator<<(std::ostream& out, const Trait& trait) {
     return out << trait.name;
@@ -26,6 +27,7 @@ inline constexpr std::array kStreamedTraits{
     Trait{"Clusters", "wgmma", [](const Tuning& it) { return it.cluster_m * it.cluster_n > 1; }},
     Trait{"Swap", "wgmma", [](const Tuning& it) { return it.is_swapped; }},
     Trait{"Halo", "wgmma", [](const Tuning& it) { return it.has_halo; }},
+    Trait{"HaloForWeights", "wgmma", [](const Tuning& it) { return it.has_halo; }, true},
     Trait{"Resident", "wgmma", [](const Tuning& it) { return it.is_resident; }},
     Trait{"Repack", "wgmma", [](const Tuning& it) { return it.repack == Repack::Channels; }},
     Trait{"Fold", "wgmma", [](const Tuning& it) { return it.repack == Repack::Fold; }}};
@@ -63,6 +65,7 @@ inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& op
   for (;;) {
     Problem problem = RandomProblemWithin(most_flops, random);
     if (&trait != &kDirect && BytesOf(problem.OperandType()) != 2) continue;
+    if (trait.is_for_weights && problem.ResultIndex() != 0) continue;
     Vary(options, random);
     const Planner planner(problem, options);
     std::vector<Tuning> tunings =

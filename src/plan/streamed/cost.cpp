@@ -8,23 +8,25 @@ namespace kiln {
 namespace {
 
 // In nanoseconds, on one compute unit.
-constexpr double kForProduct = 3.2e-4;
+constexpr double kForProduct = 3.1e-4;
 constexpr double kForLdsByte = 3.4e-3;
-constexpr double kForFetchedByte = 7.9e-3;
-constexpr double kForCopiedLine = 1.06;
-constexpr double kFetchLatency = 890;
-constexpr double kForStep = 17;
-constexpr double kForTile = 63;
-constexpr double kForSumByCopyEngine = 0.068;
-constexpr double kForSumByThreads = 0.036;
-constexpr double kForStoreByThreads = 0.047;
-constexpr double kForPartialSum = 0.045;
+constexpr double kForFetchedByte = 8e-3;
+constexpr double kForCopiedLine = 1;
+constexpr double kFetchLatency = 870;
+constexpr double kForStep = 12;
+constexpr double kForTile = 140;
+constexpr double kForSumByCopyEngine = 0.065;
+constexpr double kForSumByThreads = 0.032;
+constexpr double kForStoreByThreads = 0.052;
+constexpr double kForPartialSum = 0.06;
 constexpr double kForMemoryByteOfOneUnit = 0.01;
-constexpr double kForCluster = 350;
+/// What a step loses when it must keep time with another group, or with another team.
+constexpr double kClusterShare = 0.033;
+constexpr double kTeamShare = 0.022;
 // And on the whole device.
-constexpr double kForMemoryByte = 3e-4;
-constexpr double kForSumKernel = 1630;
-constexpr double kForPartialByte = 4.5e-4;
+constexpr double kForMemoryByte = 3.15e-4;
+constexpr double kForSumKernel = 1380;
+constexpr double kForPartialByte = 5e-4;
 /// Of an operand that several clusters read, this share comes from memory twice.
 constexpr double kRereadShare = 0.06;
 
@@ -49,8 +51,10 @@ double StepNanoseconds(const Tuning& tuning, const Streaming& streaming) {
   }
   const double products = tuning.m * tuning.n * tuning.k;
   const double read = 2 * products * (1.0 / RightRows(tuning) + 1.0 / Streaming::kLeftRows);
-  return kForStep + Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
-                                fetched * kForFetchedByte, lines * kForCopiedLine, latency});
+  const double pace = 1 + (tuning.cluster_m * tuning.cluster_n - 1) * kClusterShare +
+                      (tuning.teams - 1) * kTeamShare;
+  return kForStep + pace * Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
+                                       fetched * kForFetchedByte, lines * kForCopiedLine, latency});
 }
 
 double WriteNanoseconds(const Tuning& tuning, const KernelSpec& spec) {
@@ -85,7 +89,7 @@ double Streamed::EstimateNanoseconds(const Tuning& tuning) const {
   const double memory = bytes * Concurrent({kForMemoryByte, kForMemoryByteOfOneUnit / units});
   const double partial_bytes =
       4 * real(grid.count.number * grid.ClusterSize() * tuning.m * tuning.n);
-  return Concurrent({busy, memory}) + (step + write) / 2 + (grid.ClusterSize() - 1) * kForCluster +
+  return Concurrent({busy, memory}) + (step + write) / 3 +
          (spec.is_partial ? kForSumKernel + partial_bytes * kForPartialByte : 0);
 }
 

@@ -111,10 +111,18 @@ std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
                                                            std::int64_t small) const {
   std::vector<std::vector<Tuning>> rungs;
   const int side = FitSide(small);
+  if (CanHaveHalo() && SideForRowOfTaps() == 192 &&
+      MainPart().sizes[channel_role_].number == large) {
+    rungs.push_back(
+        {{.m = 192, .n = side, .split = task_.options.allows_workspace ? 2 : 1, .has_halo = true}});
+  }
   for (const auto& [m, n] : {std::pair(64, side), {128, side}, {192, side}, {128, 256}}) {
+    if (m == 192 && !rungs.empty() && rungs[0][0].has_halo) continue;
     if (m > RoundUp(large, Streaming::kLeftRows) || (n > side && small % n != 0)) continue;
     Tuning tuning{.m = m, .n = n, .cluster_n = MakesPairs(small, n) ? 2 : 1};
     if (tuning.cluster_n == 1 && MakesPairs(large, m)) tuning.cluster_m = 2;
+    if (m == 192)
+      tuning.cluster_m = tuning.cluster_n = 1;  // It is for layers that memory does not limit.
     const std::int64_t tiles =
         MainPart().sizes[Batch].number * CeilDiv(large, m) * CeilDiv(small, n);
     if (2 * tiles <= task_.options.compute_units && task_.options.allows_workspace)
@@ -146,8 +154,9 @@ std::vector<Tuning> Streamed::Defaults() const {
       if ((tuning.split > 1 && !task_.options.allows_workspace) || !FitWaves(tuning) ||
           !FitStages(tuning))
         continue;
-      // The rest differ only in their boxes.
-      if (tunings.empty() && WhyInvalid(tuning)) continue;
+      // Of all that a rung sets, only a halo changes what the copy engine is asked to map.
+      const bool is_known = std::ranges::count(tunings, tuning.has_halo, &Tuning::has_halo) != 0;
+      if (!is_known && WhyInvalid(tuning)) continue;
       tunings.push_back(tuning);
       break;
     }

@@ -1,9 +1,11 @@
 #include "plan/kernels.hpp"
+#include "plan/shape.hpp"
 #include "plan/streamed/streamed.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace kiln {
@@ -30,6 +32,19 @@ bool HasWindow(const Convolution& convolution) {
 Contraction WithEveryRole(Contraction part) {
   for (const Role role : {M, N, K}) {
     if (part.Innermost(role) == nullptr) part.dims.push_back({role, Scalar(1)});
+  }
+  return part;
+}
+
+/// Backward weights as the outputs' gradient has it: each pixel is read where it is.
+Contraction WithoutWindow(Contraction part) {
+  for (int guard = FirstGuard; guard < FirstGuard + kMaxGuards; ++guard) {
+    part.bases[guard] = 0;
+    for (Dim& dim : part.dims) {
+      if (dim.steps[guard].Is(0)) continue;
+      dim.steps[guard] = 1;
+      if (dim.role != K) dim = {Tap, Scalar(1), dim.steps};
+    }
   }
   return part;
 }
@@ -68,6 +83,8 @@ Streamed::Streamed(const Task& task)
 
 bool Streamed::IsAlongK(const Contraction& part, Form operand) const {
   if (has_window_ && operand == part.guarded) return channel_role_ == K;
+  // With a window, the outputs' gradient can follow the pixels only across its lines.
+  if (pixel_role_ == K && IsChannelsLast(task_.TensorOf(part, operand))) return false;
   return part.Innermost(K)->steps[operand].Is(1);
 }
 
@@ -88,9 +105,21 @@ int Streamed::LineAlong(const Contraction& part, Role role, int within) const {
   return line;
 }
 
+int Streamed::LineOfAllChannels() const {
+  const auto channels =
+      static_cast<unsigned>(MainPart().Innermost(channel_role_)->extent.value.number);
+  return std::max(Streaming::kDepth, static_cast<int>(std::bit_ceil(channels)));
+}
+
+int Streamed::SideForRowOfTaps() const {
+  return LineOfAllChannels() * static_cast<int>(task_.convolution()->w.dims.back());
+}
+
 bool Streamed::CanHaveHalo() const {
-  if (channel_role_ != K) return false;
+  if (!has_window_) return false;
   const Contraction& part = MainPart();
+  if (pixel_role_ == K && part.Innermost(channel_role_)->extent.value.number > kWidestLine)
+    return false;
   const AxisDims axis(part, pixel_role_, LastAxis(task_));
   const Dim& taps = part.dims[axis.taps];
   const auto span = (taps.extent.value.number - 1) * std::abs(taps.steps[axis.guard].number);
@@ -111,10 +140,15 @@ void Streamed::AddHalo(KernelSpec& spec) const {
   const std::int64_t overhang =
       lowest + pixels.number + span - task_.TensorOf(part, part.guarded).dims.back();
   const std::int64_t shared = std::clamp<std::int64_t>(std::min(-lowest, overhang), 0, span);
-  taps.role = Tap;
   part.Pad(pixel_role_, pixels + (span - shared));
 
   Streaming& streaming = spec.streaming;
+  if (pixel_role_ == K) {
+    streaming.rings[part.guarded].lines_to_next_tap = static_cast<int>(step);
+    return;
+  }
+  taps.role = Tap;
+  part.CountSizes();
   streaming.taps = static_cast<int>(taps.extent.value.number);
   streaming.first_tap_line = static_cast<int>(step < 0 ? span : 0);
   streaming.lines_per_tap = static_cast<int>(step);
@@ -173,6 +207,12 @@ KernelSpec Streamed::Arrange(const Tuning& tuning, const Contraction& part) cons
       const int halo = ring.has_halo ? (streaming.taps - 1) * std::abs(streaming.lines_per_tap) : 0;
       ring.line_elements = tuning.k;
       ring.lines = static_cast<int>(RoundUp(rows + halo, std::int64_t{kLinesInSwizzle} * sharers));
+    } else if (ring.lines_to_next_tap != 0) {
+      ring.line_elements = LineOfAllChannels();
+      const int span = (rows / ring.line_elements - 1) * ring.lines_to_next_tap;
+      ring.lines =
+          static_cast<int>(RoundUp(tuning.k + span, std::int64_t{kLinesInSwizzle} * sharers));
+      pad_to(RowsOf(operand), ring.line_elements);
     } else {
       ring.line_elements = LineAlong(padded, RowsOf(operand), rows / waves);
       ring.lines = tuning.k;
@@ -227,6 +267,8 @@ std::optional<Mapped> Streamed::MapOperand(const KernelSpec& spec, Form operand)
                 ring.lines / ring.sharers};
   const Tensor& tensor = task_.TensorOf(part, operand);
   if (has_window_ && operand == part.guarded) return MapAsPixels(part, tensor, box);
+  if (pixel_role_ == K && !part.digit_limits[K].Is(0))
+    return MapAsPixels(WithoutWindow(part), tensor, box);
   // Only these two are padded to whole boxes.
   const bool crosses_dims = (box.across == pixel_role_ || box.across == rows) &&
                             CountMapDims(part, operand, box.across) > 1;
@@ -277,7 +319,16 @@ std::optional<std::string> Streamed::WhyMisshapen(const Tuning& tuning) const {
   if (tuning.split > 1 && (tuning.teams > 1 || tuning.is_resident))
     return "a split goes with neither teams nor resident";
   if (tuning.has_halo && !CanHaveHalo())
-    return "halo needs taps that read neighbouring pixels along the last axis";
+    return "halo needs taps that read neighbouring pixels along the last axis, and for backward "
+           "weights at most 64 channels";
+  if (tuning.has_halo && pixel_role_ == K) {
+    const auto [side, waves] = channel_role_ == M ? std::pair(tuning.m, tuning.waves_m)
+                                                  : std::pair(tuning.n, tuning.waves_n);
+    if (side != SideForRowOfTaps() || waves > 1 || tuning.is_resident)
+      return fmt::format(
+          "halo needs one warpgroup to have {} rows of the image, and goes without resident",
+          SideForRowOfTaps());
+  }
   return std::nullopt;
 }
 

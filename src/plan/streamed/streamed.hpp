@@ -31,6 +31,9 @@ class Streamed final : public Strategy {
   /// The longest line that wastes little of the role's innermost Dim and divides `within`.
   int LineAlong(const Contraction& part, Role role, int within) const;
   bool CanHaveHalo() const;
+  /// For backward weights with a halo.
+  int LineOfAllChannels() const;
+  int SideForRowOfTaps() const;
   bool CanMergeTaps(const Contraction& part) const;
   void MergeTaps(Contraction& part) const;
   void AddHalo(KernelSpec& spec) const;

@@ -62,13 +62,13 @@ class Consumer {
     constexpr int kAddressLimit = 1 << 18;  // Above are the bits that pick a group of the cluster.
     const Ring& ring = stream_.RingOf(operand);
     const int row_bytes =
-        ring.is_along_k ? ring.LineBytes() : ring.ColumnBytes() / ring.line_elements;
+        ring.is_along_k ? ring.LineBytes() : ring.ColumnStep() / ring.line_elements;
     if (ring.has_halo) row += streaming_.first_tap_line + tap * streaming_.lines_per_tap;
     const Int first = stream_.StageAddress(operand, stage.Like(0)) % kAddressLimit +
                       warpgroup_.first_row[operand] * row_bytes;
     const int offset = row * row_bytes + k * (ring.is_along_k ? 2 : ring.LineBytes());
     return {first / kChunkBytes + stage * (ring.StageBytes() / kChunkBytes) + offset / kChunkBytes,
-            ring.LineBytes(), ring.is_along_k, ring.ColumnBytes()};
+            ring.LineBytes(), ring.is_along_k, ring.ColumnStep()};
   }
 
   void MultiplyTap(const std::array<Int, 2>& stages, int tap, Values& sums) const {
