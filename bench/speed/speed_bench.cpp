@@ -13,6 +13,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 namespace kiln::bench {
 namespace {
@@ -62,6 +63,19 @@ std::string_view KindOf(const Problem& problem) {
                                 : kDirections.at(static_cast<std::size_t>(convolution->direction));
 }
 
+/// A stride that is longer than the filter leaves some inputs unread.
+double BytesTouched(const Problem& problem) {
+  const auto* convolution = std::get_if<Convolution>(&problem.operation);
+  if (convolution == nullptr || convolution->direction == Direction::BackwardData)
+    return problem.BytesMoved();
+  double share = 1;
+  for (std::size_t dim = 2; const ConvolutionAxis& axis : convolution->axes)
+    share *= std::min(
+        1.0, static_cast<double>(convolution->w.dims[dim++]) / static_cast<double>(axis.stride));
+  return problem.BytesMoved() - (1 - share) * static_cast<double>(convolution->x.ElementCount() *
+                                                                  BytesOf(convolution->x.type));
+}
+
 struct Times {
   double tuned = 0, untuned = 0, peer = 0, roofline = 0;
 };
@@ -97,6 +111,19 @@ class Summary {
   double log_of_speed_ = 0, log_of_default_ = 0, slowest_ = HUGE_VAL;
   int count_ = 0;
 };
+
+/// In every order, because a card at its power limit slows down in a rhythm that one order can
+/// meet.
+std::vector<double> MeansOf(const std::vector<Rotation::Timer>& timers) {
+  constexpr int kRounds = 12;
+  std::vector<std::size_t> order(timers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<double> means(timers.size());
+  for (int round = 0; round < kRounds; ++round, std::ranges::next_permutation(order)) {
+    for (const std::size_t index : order) means[index] += timers[index]() / kRounds;
+  }
+  return means;
+}
 
 class Benchmark {
  public:
@@ -134,7 +161,6 @@ class Benchmark {
   }
 
   Times Measure(const Entry& entry) const {
-    constexpr int kRounds = 7;
     constexpr double kReadingSeconds = 3e-3;
     const Problem& problem = entry.problem;
     const std::chrono::duration<double> budget(options_.budget_seconds);
@@ -170,15 +196,11 @@ class Benchmark {
       rest += "  " + ToLine(problem);
     }
 
-    std::vector<std::vector<double>> samples(timers.size());
-    for (int round = 0; round < kRounds; ++round) {
-      for (std::size_t index = 0; index < timers.size(); ++index)
-        samples[index].push_back(timers[index]());
-    }
-    const Times times{Median(samples[0]), Median(samples[1]),
-                      samples.size() > 2 ? Median(samples[2]) : NAN,
+    std::vector<double> means = MeansOf(timers);
+    means.resize(3, NAN);
+    const Times times{means[0], means[1], means[2],
                       std::max(problem.FlopCount() / options_.peak_tflops,
-                               problem.BytesMoved() / options_.peak_terabytes) /
+                               BytesTouched(problem) / options_.peak_terabytes) /
                           1e12};
     Summary::PrintRow(entry.place, KindOf(problem), entry.weight, times, rest);
     return times;

@@ -17,7 +17,7 @@ namespace {
 constexpr int kMostRows = 16;
 constexpr int kMostHeldSums = 72;
 constexpr int kMostHeldFilters = 8;
-constexpr int kMostUnrolledProducts = 1024;
+constexpr int kMostUnrolledProducts = 400;  // With more, their inputs outgrow the registers.
 constexpr int kMostLaneBytes = 40 * 1024;
 
 /// A tile is the rows of pixels that a thread takes, its vector, and the lanes that share its sums.
@@ -58,8 +58,9 @@ class DirectStrategy final : public Strategy {
     constexpr int kFewProducts = 600;
     const Convolution& convolution = *task_.convolution();
     const std::int64_t pairs = convolution.w.dims[0] / convolution.groups * convolution.w.dims[1];
-    if (pairs > kNarrow && convolution.w.ElementCount() / convolution.groups > kFewProducts)
-      return {};
+    const bool has_small_groups =
+        convolution.groups > 1 && convolution.w.ElementCount() / convolution.groups <= kFewProducts;
+    if (pairs > kNarrow && !has_small_groups) return {};
     Tuning tuning{"direct", 1, WidestVector(), 1};
     if (!task_.SumsPixels()) {
       if (RowDim(parts_.front())) tuning.m = tuning.n == 1 && parts_.size() == 1 ? 8 : 4;
@@ -117,10 +118,15 @@ class DirectStrategy final : public Strategy {
   }
 
   int WidestVector() const {
-    const Dim* dim = parts_.front().Innermost(N);
+    return std::ranges::min(std::views::transform(
+        parts_, [&](const Contraction& part) { return WidestVectorOf(part); }));
+  }
+
+  int WidestVectorOf(const Contraction& part) const {
+    const Dim* dim = part.Innermost(N);
     if (dim == nullptr || dim->IsSpatial() || dim->extent.value.varies) return 1;
     const auto is_short = [](Scalar step) { return step.Is(0) || step.Is(1); };
-    if (!is_short(dim->steps[parts_.front().guarded]) && !dim->steps[Result].Is(1)) return 1;
+    if (!is_short(dim->steps[part.guarded]) && !dim->steps[Result].Is(1)) return 1;
     return static_cast<int>(std::gcd<std::int64_t>(
         dim->extent.value.number, kChunkBytes / BytesOf(task_.problem.OperandType())));
   }

@@ -21,7 +21,9 @@ bool SetFlag(Tuning& tuning, std::string_view word) {
   if (const auto* flag = std::ranges::find_if(kTuningFlags, is_word); flag != kTuningFlags.end())
     return tuning.*flag->second = true;
   const auto* repack = std::ranges::find_if(kRepackNames, is_word);
-  if (repack == kRepackNames.end() || tuning.repack != Repack::None) return false;
+  if (repack == kRepackNames.end()) return false;
+  if (tuning.repack != Repack::None)
+    Fail(Status::InvalidArgument, "a tuning can have only one of repack and fold");
   tuning.repack = repack->second;
   return true;
 }

@@ -9,10 +9,13 @@ namespace {
 
 class Strategies : public DeviceTest {
  protected:
+  /// The host runs a GPU's kernels too.
+  PlanOptions GpuOptions() const {
+    return Is(Backend::Host) ? PlanOptions{Target::Parse("gfx906")} : PlanOptionsFor(handle());
+  }
+
   void ExpectCasesVerify(const Trait& trait, int rounds) const {
-    PlanOptions options = PlanOptionsFor(handle());
-    // The host runs a GPU's kernels too.
-    if (Is(Backend::Host)) options.target = Target::Parse("gfx906");
+    PlanOptions options = GpuOptions();
     std::mt19937 random = SeededRandom(3);
     for (int round = 0; round < Rounds(rounds); ++round) {
       const Problem problem = RandomCase(trait, Is(Backend::Cuda) ? 1e8 : 2e5, options, random);
@@ -23,6 +26,15 @@ class Strategies : public DeviceTest {
 KILN_ON_EVERY_DEVICE(Strategies);
 
 TEST_P(Strategies, Direct) { ExpectCasesVerify(kDirect, 16); }
+
+TEST_P(Strategies, DirectVectorSuitsEveryPart) {
+  PlanOptions options = GpuOptions();
+  options.specializes = true;
+  const Problem problem =
+      ParseLine("convfp16 -n 2 -c 8 -H 3 -W 3 -k 8 -g 2 -p 1 -q 1 -u 2 -v 2 -F 2").at(0);
+  ASSERT_EQ(MakePlan(problem, options).tuning.instruction, "direct");
+  ExpectPlanVerifies(handle(), problem, options);
+}
 
 TEST_P(Strategies, FoldedTiles) {
   PlanOptions options = PlanOptionsFor(handle());
@@ -35,8 +47,7 @@ TEST_P(Strategies, CopiesWithTheirChannelsLast) {
                            "convbfp16 -n 3 -c 96 -H 6 -W 5 -k 9 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2",
                            "convfp16 -n 2 -c 24 -H 7 -W 6 -k 40 -y 1 -x 1 -u 2 -v 3"}) {
     for (const Problem& problem : ParseLine(line)) {
-      PlanOptions options = PlanOptionsFor(handle());
-      if (Is(Backend::Host)) options.target = Target::Parse("gfx906");
+      PlanOptions options = GpuOptions();
       options.tuning = Tuning::Parse("fma,tile=32x32x16,waves=1x1,repack");
       ExpectPlanVerifies(handle(), problem, options);
     }

@@ -38,7 +38,10 @@ TEST_P(DefaultKernels, HaveNoSpills) {
   const Sandbox sandbox;
   const Compiler compiler(sandbox.MakeSettings());
   const Target target = Target::Parse(GetParam());
-  const std::vector<Problem> problems = Workloads();
+  std::vector<Problem> problems = ParseLine(
+      "convfp16 -n 32 -c 144 -g 144 -k 144 -H 56 -W 56 -y 5 -x 5 -p 2 -q 2 -u 2 -v 2 -I NHWC -f "
+      "NHWC -O NHWC -F 1");
+  std::ranges::move(Workloads(), std::back_inserter(problems));
   ASSERT_GT(problems.size(), 150);
   for (std::size_t index = 0; index < problems.size(); ++index) {
     const Plan plan = MakePlan(problems[index], {target, 104});

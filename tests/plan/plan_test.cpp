@@ -33,6 +33,37 @@ TEST(Tuning, TextFormReadsBackAndNamesItsFaults) {
   EXPECT_FAILS(Tuning::Parse("fma"), Status::InvalidArgument, "needs an instruction and a tile");
 }
 
+TEST(Tuning, StreamedOptionsReadBack) {
+  constexpr const char* kText =
+      "wgmma,tile=192x64x64,waves=1x1,stages=4,split=1,teams=2,cluster=2x1,swap,halo,resident,fold";
+  EXPECT_EQ(Tuning::Parse(kText).ToString(), kText);
+  EXPECT_FAILS(Tuning::Parse("wgmma,tile=64x64x64,repack,fold"), Status::InvalidArgument,
+               "only one");
+}
+
+TEST(Planner, EachKindOfLayerGetsItsStrategy) {
+  const auto choice = [](const std::string& layer, const char* target,
+                         bool allows_workspace = true) {
+    const Problem problem = ProblemOf("convfp16 -n 32 -H 56 -W 56 -F 1 " + layer);
+    const Plan plan = MakePlan(problem, {.target = Target::Parse(target),
+                                         .compute_units = 132,
+                                         .allows_workspace = allows_workspace});
+    EXPECT_TRUE(allows_workspace || plan.workspace_bytes == 0);
+    return std::pair(plan.tuning.instruction, plan.tuning.repack);
+  };
+  using testing::Pair;
+  const std::string stem = "-c 3 -k 64 -y 7 -x 7 -p 3 -q 3 -u 2 -v 2";
+  EXPECT_THAT(choice(stem, "sm_90a"), Pair("wgmma", Repack::Fold));
+  EXPECT_THAT(choice(stem, "gfx942"), Pair("mfma16x16x16", Repack::Fold));
+  EXPECT_THAT(choice(stem, "sm_90a", false), Pair("mma16x8x16", Repack::None));
+  EXPECT_THAT(choice(std::string("-c 64 -k 64") + kChannelsLast, "sm_90a"),
+              Pair("wgmma", Repack::None));
+  EXPECT_THAT(choice("-c 64 -k 64", "sm_90a"), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice("-c 64 -k 64", "gfx942"), Pair("mfma16x16x16", Repack::None));
+  EXPECT_THAT(choice("-c 64 -k 1", "gfx942"), Pair("mfma16x16x16", Repack::None));
+  EXPECT_THAT(choice("-c 64 -k 64 -g 64", "gfx942"), Pair("direct", Repack::None));
+}
+
 TEST(Planner, InvalidTuningHasItsReason) {
   const Planner planner = PlannerOf(std::string("convfp16 ") + kLayer + kChannelsLast, "gfx942");
   const auto why = [&](const char* text) { return planner.WhyInvalid(Tuning::Parse(text)); };

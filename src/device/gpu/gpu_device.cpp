@@ -31,6 +31,7 @@ class GpuDevice::GpuModule final : public Module {
  public:
   GpuModule(GpuDevice& device, std::string_view code) : device_(device), driver_(device.driver_) {
     const SetupScope scope(device_);
+    const std::scoped_lock lock(device_.loading_);
     driver_.Check(driver_.load_module(&module_, std::to_address(code.begin())),
                   "load the code object");
   }

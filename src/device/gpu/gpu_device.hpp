@@ -3,6 +3,8 @@
 #include "device/device.hpp"
 #include "device/gpu/driver.hpp"
 
+#include <mutex>
+
 namespace kiln {
 
 /// The target of a GPU, with the runtime's limits standing in where it has no definition.
@@ -65,6 +67,8 @@ class GpuDevice : public Device {
   class GpuModule;
 
   void Release(int (*release)(void*), void* resource) noexcept;
+
+  std::mutex loading_;  // HIP 6.3 can stall if threads load modules at once.
 };
 
 }  // namespace kiln

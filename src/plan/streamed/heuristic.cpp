@@ -98,9 +98,9 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
         .cluster_n = pairs,
         .has_halo = has_halo}},
       {{.m = 64, .n = small, .cluster_m = 2}}};
+  if (side == 128 && pairs == 2) rungs.push_back({{.m = 128, .n = 256}});
   if (side > Streaming::kLeftRows)
     rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
-  if (side == 128 && pairs == 2) rungs.push_back({{.m = 128, .n = 256, .cluster_m = 2}});
   rungs.push_back({{.m = 128, .n = small}});
   rungs.push_back({{.m = 64, .n = small, .split = 2}});
   return rungs;
