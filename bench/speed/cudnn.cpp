@@ -9,7 +9,9 @@ namespace kiln::bench {
 namespace {
 
 // After the positions in Problem::Tensors.
-enum TensorId : int { kBiasId = 3, kSumId, kBiasedId };
+constexpr int kBiasId = 3;
+constexpr int kSumId = 4;
+constexpr int kBiasedId = 5;
 
 void Check(cudnnStatus_t status) {
   if (status != CUDNN_STATUS_SUCCESS)

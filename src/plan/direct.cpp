@@ -17,7 +17,9 @@ namespace {
 constexpr int kMostRows = 16;
 constexpr int kMostHeldSums = 72;
 constexpr int kMostHeldFilters = 8;
-constexpr int kMostUnrolledProducts = 400;  // With more, their inputs outgrow the registers.
+// With more of either, the inputs outgrow the registers. Taps share theirs, and channels do not.
+constexpr int kMostUnrolledProducts = 400;
+constexpr int kMostUnsharedLoads = 64;
 constexpr int kMostLaneBytes = 40 * 1024;
 
 /// A tile is the rows of pixels that a thread takes, its vector, and the lanes that share its sums.
@@ -184,7 +186,7 @@ class DirectStrategy final : public Strategy {
     for (const Dim& dim : part.dims) {
       const Scalar step = dim.steps[operand];
       const bool is_near = (dim.role == M || dim.role == Tap) && !step.varies &&
-                           !(operand == part.guarded && dim.IsSpatial());
+                           (operand != part.guarded || !dim.IsSpatial());
       if (!is_near) must_divide(&dim == part.Innermost(N) ? step * spec.direct.vector : step);
     }
     return width == fixed_width ? static_cast<int>(width) : 1;
@@ -218,6 +220,8 @@ class DirectStrategy final : public Strategy {
       const Scalar extent = dim.extent.value;
       if (dim.role != K || tuning.k > 1 || extent.varies ||
           products * extent.number > kMostUnrolledProducts)
+        continue;
+      if (!dim.IsSpatial() && products / sums * tuning.m * extent.number > kMostUnsharedLoads)
         continue;
       dim.role = Tap;
       products *= extent.number;

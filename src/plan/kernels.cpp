@@ -128,8 +128,7 @@ void SetGrid(const Task& task, int split, KernelSpec& spec) {
   grid.is_m_fastest = sizes[M].Rank() < sizes[N].Rank();
   grid.band = grid.is_m_fastest ? BandOf(tiles_m, extent_m) : BandOf(tiles_n, extent_n);
   if (task.Has("HasXCC"))
-    grid.dies =
-        static_cast<int>(task.options.target.architecture()->GetCapability("DefaultRemapXCCValue"));
+    grid.dies = task.options.target.architecture()->GetCapability("DefaultRemapXCCValue");
 
   spec.is_partial = split > 1;
   spec.steps = CeilDiv(CeilDiv(sizes[K], Scalar(tiling.k)), slices);

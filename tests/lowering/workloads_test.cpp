@@ -41,11 +41,13 @@ TEST_P(DefaultKernels, HaveNoSpills) {
   std::vector<Problem> problems = ParseLine(
       "convfp16 -n 32 -c 144 -g 144 -k 144 -H 56 -W 56 -y 5 -x 5 -p 2 -q 2 -u 2 -v 2 -I NHWC -f "
       "NHWC -O NHWC -F 1");
+  problems.push_back(ParseLine("convint8 -n 8 -c 64 -g 8 -k 8 -H 9 -W 9 -p 1 -q 1 -F 1").at(0));
+  const std::size_t always_lowered = problems.size();
   std::ranges::move(Workloads(), std::back_inserter(problems));
   ASSERT_GT(problems.size(), 150);
   for (std::size_t index = 0; index < problems.size(); ++index) {
     const Plan plan = MakePlan(problems[index], {target, 104});
-    if (std::cmp_greater_equal(index % kSampleStep, Rounds(1))) continue;
+    if (index >= always_lowered && std::cmp_greater_equal(index % kSampleStep, Rounds(1))) continue;
     for (const PlannedKernel& planned : plan.kernels) {
       const auto binary =
           compiler.Build({PlannedInput(planned.spec), std::make_shared<SourceMap>(), target})

@@ -45,6 +45,7 @@ void Fragments::ForEachRun(RunVisitor visit) const {
   const Int own_left = first_row_[left] + warpgroup_.warp * 16 + stream_.lane / 4;
   const Int own_right = first_row_[right] + stream_.lane % 4 * 2;
   std::vector<Line> rows;
+  rows.reserve(2UL * warpgroup_.blocks);
   for (int row = 0; row < 2 * warpgroup_.blocks; ++row)
     rows.push_back(LineAt(RowsOf(left), own_left + (row / 2 * Streaming::kLeftRows + row % 2 * 8)));
   for (int each = 0; each < warpgroup_.sums_in_block / 2; each += run) {
