@@ -52,7 +52,7 @@ TEST_F(Lower, AsyncCopyThatIsAlwaysInThePaddingReadsNoBytes) {
       "convfp16 -n 64 -c 64 -H 1 -W 1 -k 64 -y 1 -x 1 -p 1 -q 1 -u 3 -v 3 "
       "-I NHWC -f NHWC -O NHWC -F 1";
   const Json lowered =
-      KilnJson({"lower", "--target", "sm_90a", "--emit", "llvm", "--specialize", "--", line});
+      KilnJson({"lower", "--target", "sm_90", "--emit", "llvm", "--specialize", "--", line});
   EXPECT_THAT(lowered["code"].get<std::string>(), testing::ContainsRegex("cp.async[^\n]*i32 0\\)"));
 }
 

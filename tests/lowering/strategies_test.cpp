@@ -48,7 +48,7 @@ TEST_P(Strategies, CopiesWithTheirChannelsLast) {
                            "convfp16 -n 2 -c 24 -H 7 -W 6 -k 40 -y 1 -x 1 -u 2 -v 3"}) {
     for (const Problem& problem : ParseLine(line)) {
       PlanOptions options = GpuOptions();
-      options.tuning = Tuning::Parse("fma,tile=32x32x16,waves=1x1,repack");
+      options.tuning = Tuning::Parse("fma,tile=32x32x16,waves=2x2,repack");
       ExpectPlanVerifies(handle(), problem, options);
     }
   }

@@ -26,10 +26,15 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
       forms_(kernel.FormsOf(operand)),
       is_uniform_(TilesStayInOneDim(kernel.spec)),
       step_(Cursor::At(kernel, kernel.Index(staging_.depth), forms_)) {
-  // With more threads than pieces, the spare ones repeat the others' work.
+  // With more threads than pieces, the spare ones repeat the others' loads. Where a branch would
+  // cost more, they repeat the stores too, with the same values.
   const Staging::Position<Int> own =
       staging_.PieceOrigin(kernel.machine.ThreadIndex() % staging_.PieceCount());
   own_k_ = own.k;
+  const bool all_store =
+      staging_.PieceCount() >= kernel.spec.threads || !kernel.machine.KeepsOrderAcrossBranches();
+  stores_ = all_store ? kernel.ir.Constant(1, 1)
+                      : kernel.machine.ThreadIndex() < kernel.ir.Constant(staging_.PieceCount());
   own_address_ = staging_.ByteAddress(own);
 
   const Role role = RowsOf(operand);
@@ -88,8 +93,11 @@ void TileLoader::StartCopies(const Cursor& start, Value tile) const {
     const Value address =
         ir.Advance(kernel_.Pointer(operand_), ir.Select(is_valid, offset, offset.Like(0)),
                    staging_.element_bytes);
-    kernel_.machine.StartCopy(StagedAddress(ir, tile, staging_, own_address_, pieces_[piece++]),
-                              address, staging_.vector * staging_.element_bytes, is_valid);
+    const Value place = StagedAddress(ir, tile, staging_, own_address_, pieces_[piece++]);
+    const Int reads = is_valid;
+    ir.If(stores_, [&] {
+      kernel_.machine.StartCopy(place, address, staging_.vector * staging_.element_bytes, reads);
+    });
   }
 }
 
@@ -104,6 +112,10 @@ Values TileLoader::Fetch(const Cursor& start) const {
 }
 
 void TileLoader::Stage(const Values& fetched, Value tile) const {
+  kernel_.ir.If(stores_, [&] { StagePieces(fetched, tile); });
+}
+
+void TileLoader::StagePieces(const Values& fetched, Value tile) const {
   Ir& ir = kernel_.ir;
   for (auto next = fetched.begin(); const auto& piece : pieces_) {
     const Values loads(next, next + LoadsInPiece());

@@ -43,6 +43,7 @@ class TileLoader {
   };
 
   int LoadsInPiece() const { return staging_.is_along_k ? 1 : staging_.piece_depth; }
+  void StagePieces(const Values& fetched, Value tile) const;
   /// For each piece in turn, its loads in order of k.
   std::vector<Source> Sources(const Cursor& start) const;
 
@@ -53,6 +54,7 @@ class TileLoader {
   std::vector<int> forms_;
   /// Whether no tile crosses the end of k's innermost Dim. Then the whole group has one cursor.
   bool is_uniform_;
+  Int stores_;  // Whether this thread does.
   Int own_k_;
   Int own_address_;
   std::map<int, Line> rows_;

@@ -38,6 +38,7 @@ class AmdMachine final : public Machine {
   // Unlike a full barrier, this does not wait for loads from memory.
   void Barrier() override { ir_.Make<amdgpu::LDSBarrierOp>(); }
   void KeepOrder() override { ir_.Make<rocdl::SchedBarrier>(0U); }
+  bool KeepsOrderAcrossBranches() const override { return false; }
 
   Value IssueMatrixInstruction(Value a, Value b, Value sums) override {
     const Instruction& instruction = spec_.tiling.instruction;

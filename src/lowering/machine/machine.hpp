@@ -29,6 +29,8 @@ class Machine {
   virtual void AwaitEarlierKernel() {}
   /// Keeps the compiler from sinking earlier loads to where they are used.
   virtual void KeepOrder() {}
+  /// Whether that holds even if they are used only inside a branch.
+  virtual bool KeepsOrderAcrossBranches() const { return true; }
 
   /// For a Staging that is async. A copy whose `is_valid` is false writes zeros. AwaitCopies leaves
   /// at most `pending` of the latest batches unfinished.
