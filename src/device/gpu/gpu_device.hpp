@@ -68,7 +68,7 @@ class GpuDevice : public Device {
 
   void Release(int (*release)(void*), void* resource) noexcept;
 
-  std::mutex loading_;  // HIP 6.3 can stall if threads load modules at once.
+  std::mutex loading_;  // Loads from several threads have stalled HIP 6.3, on a simulated GPU.
 };
 
 }  // namespace kiln
