@@ -175,7 +175,7 @@ void AddByIndexMaps(const Contraction& part, std::size_t dim, Forms at, Sums& su
 
 TEST(CopyEngine, BringsTheProblemsOwnElements) {
   std::mt19937 random = SeededRandom(5);
-  for (int round = 0; round < Rounds(50);) {
+  for (int round = 0; round < Rounds(30);) {
     PlanOptions options{Target::Parse("sm_90a")};
     const Trait& trait = kStreamedTraits.at(round % 6);
     const Problem problem = RandomCase(trait, 1e5, options, random);

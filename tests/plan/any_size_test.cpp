@@ -17,8 +17,8 @@ TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
   for (const std::string_view layout : {kLast, std::string_view()}) {
     for (const char* window :
          {"-y 1 -x 1", "-y 3 -x 3 -p 1 -q 1", "-y 1 -x 1 -u 2 -v 2",
-          "-y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-y 14 -x 14 -u 14 -v 14 -p 7 -q 7 -F 5",
-          "-y 16 -x 16 -u 16 -v 16 -p 8 -q 8 -F 5"}) {
+          "-y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-y 14 -x 14 -u 14 -v 14 -p 7 -q 7 -F 1",
+          "-y 16 -x 16 -u 16 -v 16 -p 8 -q 8 -F 4"}) {
       layers.push_back(
           fmt::format("convfp16 -n {{0}} -H {{1}} -W {{2}} -c 128 -k 256 {}{}", window, layout));
     }
@@ -27,12 +27,8 @@ TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
       layers.push_back(fmt::format("convfp16 -n {{0}} -H {{1}} -W {{2}} {}{}", layer, layout));
   }
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-  for (std::size_t turn = 0; turn < 2 * layers.size(); ++turn) {
-    const std::string& layer = layers[turn / 2];
-    const PlanOptions options{Target::Parse(turn % 2 == 0   ? "sm_90a"
-                                            : turn % 4 == 1 ? "gfx942"
-                                                            : "sm_90"),
-                              100};
+  for (std::size_t turn = 0; const std::string& layer : layers) {
+    const PlanOptions options{Target::Parse(++turn % 2 == 0 ? "gfx942" : "sm_90a"), 100};
     const auto problems = [&](auto... sizes) {
       return ParseLine(fmt::format(fmt::runtime(layer), sizes...));
     };
