@@ -25,6 +25,7 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
       staging_(kernel.spec.tiling.operands[operand]),
       forms_(kernel.FormsOf(operand)),
       is_uniform_(TilesStayInOneDim(kernel.spec)),
+      is_chained_(!is_uniform_ && kernel.spec.contraction.sizes[K].varies),
       step_(Cursor::At(kernel, kernel.Index(staging_.depth), forms_)) {
   // With more threads than pieces, the spare ones repeat the others' loads. Where a branch would
   // cost more, they repeat the stores too, with the same values.
@@ -46,14 +47,15 @@ TileLoader::TileLoader(const Kernel& kernel, Form operand, Int batch, Int first_
   const Int last_row = kernel.Size(role) - staging_.PieceRows();
   for (int piece = 0; piece < staging_.PieceCount(); piece += kernel.spec.threads) {
     const auto [row, first_k] = pieces_.emplace_back(staging_.PieceOrigin(piece));
-    for (int k = first_k; k < first_k + LoadsInPiece(); ++k) {
-      if (!depths_.contains(k))
-        depths_[k] = Cursor::At(kernel, is_uniform_ ? own_k_ + k : own_k_.Like(k), forms_);
-    }
+    for (int k = first_k; k < first_k + LoadsInPiece(); ++k) depths_[k] = {};
     if (rows_.contains(row)) continue;
     const Int index = first_row + own.row + row;
     rows_[row] = {origin + kernel.At(role, Min(index, last_row), forms_),
                   is_masked ? index < kernel.Size(role) : kernel.ir.Constant(1, 1)};
+  }
+  for (int last = 0; auto& [k, move] : depths_) {
+    const int from = is_chained_ ? std::exchange(last, k) : 0;
+    move = Cursor::At(kernel, is_uniform_ ? own_k_ + k : own_k_.Like(k - from), forms_);
   }
 }
 
@@ -69,11 +71,14 @@ Cursor TileLoader::Next(const Cursor& start, Int moves) const {
 
 std::vector<TileLoader::Source> TileLoader::Sources(const Cursor& start) const {
   std::map<int, Line> depths;
-  for (const auto& [k, move] : depths_) {
-    const bool may_carry = !is_uniform_ && k > 0;
-    const Int index = start.index + move.index;
-    depths[k] = {may_carry ? start.Plus(kernel_, move, forms_).point : start.point + move.point,
-                 kernel_.spec.has_ragged_k ? index < kernel_.Size(K) : kernel_.ir.Constant(1, 1)};
+  for (Cursor line = start; const auto& [k, move] : depths_) {
+    if (is_uniform_) {
+      line = {start.index + move.index, {}, start.point + move.point};
+    } else if (k > 0) {
+      line = (is_chained_ ? line : start).Plus(kernel_, move, forms_);
+    }
+    depths[k] = {line.point, kernel_.spec.has_ragged_k ? line.index < kernel_.Size(K)
+                                                       : kernel_.ir.Constant(1, 1)};
   }
   std::vector<Source> sources;
   for (const auto& piece : pieces_) {

@@ -54,11 +54,14 @@ class TileLoader {
   std::vector<int> forms_;
   /// Whether no tile crosses the end of k's innermost Dim. Then the whole group has one cursor.
   bool is_uniform_;
+  /// Whether each k is reached from the one before. Moves with run-time digits then repeat, and
+  /// take few scalar registers.
+  bool is_chained_;
   Int stores_;  // Whether this thread does.
   Int own_k_;
   Int own_address_;
   std::map<int, Line> rows_;
-  std::map<int, Cursor> depths_;  // From the cursor.
+  std::map<int, Cursor> depths_;  // From the cursor, or if chained from the one before.
   Cursor step_;
 };
 
