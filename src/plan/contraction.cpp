@@ -1,7 +1,6 @@
 #include "plan/contraction.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 namespace kiln {
@@ -57,12 +56,7 @@ int Contraction::VectorWidth(Form form, Role role, int most) const {
     return dim.steps[form].number == run && !moves_a_guard && !breaks_bias;
   };
 
-  std::int64_t fixed_width = most;
-  std::int64_t width = most;
-  const auto must_divide = [&](Scalar scalar) {
-    width = std::gcd(width, scalar.number);
-    if (!scalar.varies) fixed_width = std::gcd(fixed_width, scalar.number);
-  };
+  AlignedWidth width(most);
   Scalar run = 1;
   bool is_in_run = true;
   for (const Dim& dim : std::views::reverse(dims)) {
@@ -71,14 +65,13 @@ int Contraction::VectorWidth(Form form, Role role, int most) const {
       run = run * dim.extent.value;
       is_in_run = digit_limits[role].Is(0);
     } else if (dim.extent.value.number > 1) {
-      must_divide(dim.steps[form]);
+      width.MustDivide(dim.steps[form]);
     }
   }
-  must_divide(run);
-  must_divide(digit_limits[role]);
-  must_divide(bases[form]);
-  // A width for every divisor of the image size would mean too many kernels.
-  return width == fixed_width ? static_cast<int>(width) : 1;
+  width.MustDivide(run);
+  width.MustDivide(digit_limits[role]);
+  width.MustDivide(bases[form]);
+  return width.Widest();
 }
 
 }  // namespace kiln

@@ -174,22 +174,16 @@ class DirectStrategy final : public Strategy {
   int LoadWidth(const KernelSpec& spec, Form operand) const {
     const Contraction& part = spec.contraction;
     const Tensor& tensor = task_.TensorOf(part, operand);
-    std::int64_t fixed_width =
-        std::max(1, std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type));
-    std::int64_t width = fixed_width;
-    const auto must_divide = [&](Scalar scalar) {
-      width = std::gcd(width, scalar.number);
-      if (!scalar.varies) fixed_width = std::gcd(fixed_width, scalar.number);
-    };
-    must_divide(part.bases[operand]);
-    must_divide({tensor.Span(), operand == part.guarded || task_.SumsPixels()});
+    AlignedWidth width(WidestAccess(tensor));
+    width.MustDivide(part.bases[operand]);
+    width.MustDivide({tensor.Span(), operand == part.guarded || task_.SumsPixels()});
     for (const Dim& dim : part.dims) {
       const Scalar step = dim.steps[operand];
       const bool is_near = (dim.role == M || dim.role == Tap) && !step.varies &&
                            (operand != part.guarded || !dim.IsSpatial());
-      if (!is_near) must_divide(&dim == part.Innermost(N) ? step * spec.direct.vector : step);
+      if (!is_near) width.MustDivide(&dim == part.Innermost(N) ? step * spec.direct.vector : step);
     }
-    return width == fixed_width ? static_cast<int>(width) : 1;
+    return width.Widest();
   }
 
   KernelSpec Arrange(const Tuning& tuning, const Contraction& whole) const {
@@ -244,8 +238,7 @@ class DirectStrategy final : public Strategy {
     const KernelSpec spec = Arrange(tuning, parts_.front());
     const std::int64_t wanted =
         std::int64_t{groups_per_unit} * task_.options.compute_units / spec.grid.count.number;
-    return static_cast<int>(std::clamp<std::int64_t>(
-        std::min(wanted, spec.steps.number / kLeastSteps), 1, Tuning::kMaxSplit));
+    return Tuning::NearestSplit(std::min(wanted, spec.steps.number / kLeastSteps));
   }
 
   const Task& task_;

@@ -13,13 +13,12 @@ namespace {
 
 /// The copy engine is quickest from whole cache lines.
 constexpr std::int64_t kCopyAlignment = 256;
+constexpr std::int64_t kMostPartialSums = std::int64_t{1} << 40;
 
 std::vector<Plan::Pointer> PointersOf(const Problem& problem, bool has_workspace,
                                       bool specializes) {
   const auto alignment = [](const Tensor& tensor) {
-    return tensor.Span() == 0
-               ? 0
-               : std::clamp(tensor.alignment_bytes, BytesOf(tensor.type), kChunkBytes);
+    return tensor.Span() == 0 ? 0 : WidestAccess(tensor) * BytesOf(tensor.type);
   };
   std::vector<Plan::Pointer> pointers;
   for (const Tensor* tensor : problem.Tensors())
@@ -155,8 +154,7 @@ std::optional<std::string> Planner::WhyInvalid(const Tuning& tuning) const {
   }
   if (tuning.split < 1 || tuning.split > Tuning::kMaxSplit)
     return fmt::format("split must be from 1 to {}", Tuning::kMaxSplit);
-  if (tuning.split > 1 && tuning.split * task.problem.Result().ElementCount() > std::int64_t{1}
-                                                                                    << 40)
+  if (tuning.split > 1 && task.problem.Result().ElementCount() > kMostPartialSums / tuning.split)
     return "its workspace would pass 4 TiB";
   return strategy->WhyInvalid(tuning);
 }

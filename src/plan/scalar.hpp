@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -39,6 +40,24 @@ constexpr std::int64_t RoundUp(std::int64_t a, std::int64_t b) { return CeilDiv(
 inline Scalar CeilDiv(Scalar a, Scalar b) {
   return {CeilDiv(a.number, b.number), a.varies || b.varies};
 }
+
+/// The widest access, in elements, that stays aligned whichever of some offsets are added.
+class AlignedWidth {
+ public:
+  explicit AlignedWidth(int most) : width_(most), fixed_width_(most) {}
+
+  void MustDivide(Scalar offset) {
+    width_ = std::gcd(width_, offset.number);
+    if (!offset.varies) fixed_width_ = std::gcd(fixed_width_, offset.number);
+  }
+
+  /// A width for every divisor of the image size would mean too many kernels, so there are two.
+  int Widest() const { return width_ == fixed_width_ ? static_cast<int>(width_) : 1; }
+
+ private:
+  std::int64_t width_;
+  std::int64_t fixed_width_;  // That the offsets which do not vary allow.
+};
 
 /// A Scalar that a kernel divides by. If it varies, n / value is (2n * multiplier) >> (32 + shift)
 /// for every n below 2^31.

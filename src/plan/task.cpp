@@ -32,9 +32,7 @@ const Contraction& Task::MainPart() const {
 }
 
 int Task::VectorWidth(const Contraction& part, Form form, Role role) const {
-  const Tensor& tensor = TensorOf(part, form);
-  const int most = std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type);
-  return part.VectorWidth(form, role, std::max(1, most));
+  return part.VectorWidth(form, role, WidestAccess(TensorOf(part, form)));
 }
 
 KernelSpec Task::SpecFor(KernelSpec::Kind kind, const Contraction& part) const {

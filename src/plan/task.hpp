@@ -7,6 +7,11 @@ namespace kiln {
 /// Leaves room below 2^31 for a ragged tile, padding and the slices' overrun.
 inline constexpr std::int64_t kIndexLimit = (std::int64_t{1} << 31) - (std::int64_t{1} << 23);
 
+/// In elements: as many as the tensor's address is aligned to, up to a chunk.
+inline int WidestAccess(const Tensor& tensor) {
+  return std::max(1, std::min(kChunkBytes, tensor.alignment_bytes) / BytesOf(tensor.type));
+}
+
 /// A problem on a target, as every Strategy starts from it.
 struct Task {
   /// `to_do` is valid, or was made from a valid one by repacking.

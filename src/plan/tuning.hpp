@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -22,6 +24,10 @@ struct Tuning {
   /// Planner::WhyInvalid.
   static Tuning Parse(std::string_view text);
   std::string ToString() const;
+
+  static int NearestSplit(std::int64_t slices) {
+    return static_cast<int>(std::clamp<std::int64_t>(slices, 1, kMaxSplit));
+  }
 
   bool HasStreamingOptions() const {
     return teams != 1 || cluster_m != 1 || cluster_n != 1 || is_swapped || has_halo || is_resident;

@@ -67,6 +67,17 @@ Type Ir::VectorOf(DataType type, int count) {
                                                                 : builder_.getBF16Type());
 }
 
+Type Ir::StructOf(const std::vector<Type>& members) {
+  return mlir::LLVM::LLVMStructType::getLiteral(builder_.getContext(), members);
+}
+
+Values Ir::MembersOf(Value aggregate) {
+  Values members(mlir::cast<mlir::LLVM::LLVMStructType>(aggregate.getType()).getBody().size());
+  for (std::int64_t index = 0; Value& member : members)
+    member = Make<mlir::LLVM::ExtractValueOp>(aggregate, llvm::ArrayRef<std::int64_t>{index++});
+  return members;
+}
+
 Int Ir::Constant(std::int64_t number, unsigned bits) {
   const llvm::APInt wrapped = llvm::APInt(64, number, true).trunc(bits);
   return {*this,

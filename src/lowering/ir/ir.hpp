@@ -90,6 +90,9 @@ class Ir {
   Type BitsOf(DataType type, int count);
   /// With real f16 and bf16 elements.
   Type VectorOf(DataType type, int count);
+  /// For an instruction with several results, which MembersOf takes apart again.
+  Type StructOf(const std::vector<Type>& members);
+  Values MembersOf(Value aggregate);
 
   Int Constant(std::int64_t number, unsigned bits = 32);
   Value Zero(Type type);

@@ -45,9 +45,8 @@ Values Hopper::Emit(const std::string& text, const Values& inputs, const std::ve
     constraints +=
         (index < tied ? std::to_string(index) : ConstraintOf(inputs[index].getType())) + ",";
 
-  std::vector<Type> returned = results;
-  if (results.size() > 1)
-    returned = {mlir::LLVM::LLVMStructType::getLiteral(builder.getContext(), results)};
+  const std::vector<Type> returned =
+      results.size() > 1 ? std::vector{ir_.StructOf(results)} : results;
   const std::array attributes{
       builder.getNamedAttr("asm_string", builder.getStringAttr(text)),
       builder.getNamedAttr("constraints", builder.getStringAttr(constraints + "~{memory}")),
@@ -55,11 +54,7 @@ Values Hopper::Emit(const std::string& text, const Values& inputs, const std::ve
   auto call = ir_.Make<mlir::LLVM::InlineAsmOp>(mlir::TypeRange(returned), mlir::ValueRange(inputs),
                                                 llvm::ArrayRef(attributes));
   if (results.size() <= 1) return {call->result_begin(), call->result_end()};
-  Values members;
-  for (std::int64_t index = 0; index < std::ssize(results); ++index)
-    members.push_back(
-        ir_.Make<mlir::LLVM::ExtractValueOp>(call->getResult(0), llvm::ArrayRef(index)));
-  return members;
+  return ir_.MembersOf(call->getResult(0));
 }
 
 Values Hopper::Ptx(const std::string& text, const Values& inputs,

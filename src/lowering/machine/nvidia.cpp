@@ -88,7 +88,7 @@ class NvidiaMachine final : public Machine {
   Value LoadChunk(Ir& ir, Value lds) override {
     if (spec_.tiling.instruction.family != Family::Mma) return Machine::LoadChunk(ir, lds);
     const auto shape = nvvm::LdStMatrixShapeAttr::get(ir.builder().getContext(), 8, 8);
-    return ir.FromElements(Unpack(ir.Make<nvvm::LdMatrixOp>(
+    return ir.FromElements(ir.MembersOf(ir.Make<nvvm::LdMatrixOp>(
         FourOf(i32_), lds, 4U, nvvm::MMALayout::row, shape, nvvm::LdStMatrixEltType::B16)));
   }
 
@@ -105,7 +105,7 @@ class NvidiaMachine final : public Machine {
       Values earlier;
       for (int index = 0; index < 4; ++index)
         earlier.push_back(ir_.Element(sums, 4 * half + index));
-      const Values added = Unpack(ir_.Make<nvvm::MmaOp>(
+      const Values added = ir_.MembersOf(ir_.Make<nvvm::MmaOp>(
           FourOf(earlier[0].getType()), mlir::ValueRange(left),
           mlir::ValueRange{right[half], right[half + 2]}, mlir::ValueRange(earlier),
           llvm::ArrayRef<std::int64_t>{16, 8, spec_.tiling.instruction.k},
@@ -117,16 +117,7 @@ class NvidiaMachine final : public Machine {
   }
 
  private:
-  static Type FourOf(Type type) {
-    return mlir::LLVM::LLVMStructType::getLiteral(type.getContext(), {type, type, type, type});
-  }
-
-  Values Unpack(Value four) {
-    Values members;
-    for (const std::int64_t index : {0, 1, 2, 3})
-      members.push_back(ir_.Make<mlir::LLVM::ExtractValueOp>(four, llvm::ArrayRef(index)));
-    return members;
-  }
+  Type FourOf(Type type) { return ir_.StructOf({type, type, type, type}); }
 
   Values Registers(Value fragment) {
     const Value words = ir_.Bitcast(fragment, ir_.BitsOf(DataType::I32, 4));

@@ -23,13 +23,11 @@ class GeneratedKernel final : public Subject {
 
   Executable TakeAdopted() { return std::move(*adopted_); }
 
-  std::size_t Adopt(const Choice& choice) override {
-    return adopted_.emplace(handle_, PlanOf(choice.parameters)).plan().workspace_bytes;
-  }
+  std::size_t Adopt(const Choice& choice) override { return Load(PlanOf(choice.parameters)); }
 
   Candidate AdoptDefault() override {
-    const std::string parameters = DefaultParameters();
-    return {parameters, Adopt({parameters})};
+    auto [plan, parameters] = DefaultPlan();
+    return {std::string(parameters), Load(std::move(plan))};
   }
 
   bool IsCurrent(const Choice& choice) const override {
@@ -37,7 +35,8 @@ class GeneratedKernel final : public Subject {
   }
 
   std::vector<Candidate> Space() override {
-    std::vector<Candidate> space{CandidateOf(DefaultParameters(), PlanOf(DefaultParameters()))};
+    const auto [plan, parameters] = DefaultPlan();
+    std::vector<Candidate> space{CandidateOf(parameters, plan)};
     if (space[0].programs.empty()) return space;
     PlanOptions options = PlanOptionsFor(handle_);
     options.specializes = true;
@@ -82,8 +81,13 @@ class GeneratedKernel final : public Subject {
     return TunedPlan(problem_, PlanOptionsFor(handle_), parameters);
   }
 
-  std::string DefaultParameters() const {
-    return std::string(PlanWithin(problem_, PlanOptionsFor(handle_), offered_bytes_).second);
+  std::pair<Plan, std::string_view> DefaultPlan() const {
+    return PlanWithin(problem_, PlanOptionsFor(handle_), offered_bytes_);
+  }
+
+  /// Returns the workspace that the plan needs.
+  std::size_t Load(Plan plan) {
+    return adopted_.emplace(handle_, std::move(plan)).plan().workspace_bytes;
   }
 
   const Handle& handle_;

@@ -78,8 +78,7 @@ int Streamed::SplitFor(const Tuning& tuning) const {
   const std::int64_t wanted =
       task_.options.compute_units / (spec.grid.count.number * spec.grid.ClusterSize());
   const std::int64_t possible = spec.steps.number / kLeastStepsInStreamedSlice;
-  return static_cast<int>(
-      std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
+  return Tuning::NearestSplit(std::min(wanted, possible));
 }
 
 // With m for the extent that varies, and the more telling first.
@@ -170,8 +169,10 @@ Tuning Streamed::Choose(const std::vector<Tuning>& defaults) const {
     if (tuning.split > 1) tuning.split = std::max(2, SplitFor(tuning));
     by_cost.emplace(EstimateNanoseconds(tuning), tuning);
   }
-  return std::ranges::find_if(by_cost, [&](const auto& entry) { return !WhyInvalid(entry.second); })
-      ->second;
+  for (const auto& [cost, tuning] : by_cost) {
+    if (!WhyInvalid(tuning)) return tuning;
+  }
+  return defaults.front();  // Valid, with its split as it was.
 }
 
 std::vector<Tuning> Streamed::Space() const {

@@ -135,8 +135,7 @@ Tuning Tiled::Choose(const std::vector<Tuning>& defaults) const {
   const std::int64_t wanted = (task_.IsOnHost() ? 1 : 2) * units / GroupCount(tuning);
   const std::int64_t possible =
       CeilDiv(task_.MainPart().sizes[K].number, tuning.k) / kLeastStepsInSlice;
-  tuning.split =
-      static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, Tuning::kMaxSplit));
+  tuning.split = Tuning::NearestSplit(std::min(wanted, possible));
   return tuning;
 }
 
