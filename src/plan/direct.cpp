@@ -181,7 +181,9 @@ class DirectStrategy final : public Strategy {
       const Scalar step = dim.steps[operand];
       const bool is_near = (dim.role == M || dim.role == Tap) && !step.varies &&
                            (operand != part.guarded || !dim.IsSpatial());
-      if (!is_near) width.MustDivide(&dim == part.Innermost(N) ? step * spec.direct.vector : step);
+      // With a step that varies, each element of the vector has a load of its own.
+      const bool moves_by_vectors = &dim == part.Innermost(N) && !step.varies;
+      if (!is_near) width.MustDivide(moves_by_vectors ? step * spec.direct.vector : step);
     }
     return width.Widest();
   }

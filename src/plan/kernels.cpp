@@ -59,6 +59,12 @@ int BandOf(Scalar tiles, int tile_extent) {
   return 0;
 }
 
+int DiesOf(const Task& task) {
+  constexpr std::string_view kDies = "DefaultRemapXCCValue";
+  if (!task.Has("HasXCC") || !task.Has(kDies)) return 1;
+  return std::max(1, task.options.target.architecture()->GetCapability(kDies));
+}
+
 void AddInLaunches(PlannedKernel kernel, std::int64_t max_work_items,
                    std::vector<PlannedKernel>& kernels) {
   constexpr std::int64_t kMostLaunches = 4096;
@@ -104,9 +110,11 @@ PlannedKernel SumKernel(const Task& task, const KernelSpec& partial, Scalar slic
   const Scalar total = contraction.sizes[Batch] * contraction.sizes[M] * vectors;
   spec.grid.digits = {slices, contraction.sizes[Batch], contraction.sizes[M], vectors};
   spec.threads = task.IsOnHost() ? 1 : kPlainThreads;
-  spec.steps = task.IsOnHost() ? 4096 : spec.has_wide_offsets ? 64 : 1;
   if (!task.IsOnHost()) spec.lanes.count = LanesOfSum(total, slices);
-  if (spec.lanes.count > 1) spec.lds_bytes = spec.threads * spec.result_vector * 4;
+  const bool has_lanes = spec.lanes.count > 1;
+  if (has_lanes) spec.lds_bytes = spec.threads * spec.result_vector * 4;
+  // Steps keep a huge grid within one launch. Lanes use their LDS once, and have a small grid.
+  spec.steps = task.IsOnHost() ? 4096 : spec.has_wide_offsets && !has_lanes ? 64 : 1;
   const std::int64_t per_group = spec.threads / spec.lanes.count * spec.steps.number;
   return Bind(std::move(spec), CeilDiv(total.number, per_group));
 }
@@ -127,8 +135,7 @@ void SetGrid(const Task& task, int split, KernelSpec& spec) {
   // Groups that run together then share a tile of the larger operand.
   grid.is_m_fastest = sizes[M].Rank() < sizes[N].Rank();
   grid.band = grid.is_m_fastest ? BandOf(tiles_m, extent_m) : BandOf(tiles_n, extent_n);
-  if (task.Has("HasXCC"))
-    grid.dies = task.options.target.architecture()->GetCapability("DefaultRemapXCCValue");
+  grid.dies = DiesOf(task);
 
   spec.is_partial = split > 1;
   spec.steps = CeilDiv(CeilDiv(sizes[K], Scalar(tiling.k)), slices);

@@ -121,6 +121,30 @@ TEST(Planner, SplitsKWhenTheGridIsTooSmall) {
             0);
 }
 
+TEST(Planner, LargeTileStaysForOneRoundOfGroupsOnlyWhereNVaries) {
+  const std::string line = "convfp16 -n 32 -c 128 -H 28 -W 28 -k 128 -y 3 -x 3 -p 1 -q 1 -F 1";
+  EXPECT_THAT(PlannerOf(line, "gfx942").DefaultTuning().ToString(), HasSubstr("tile=128x128"));
+  EXPECT_THAT(PlannerOf(line + kChannelsLast, "gfx942").DefaultTuning().ToString(),
+              HasSubstr("tile=128x64"));
+}
+
+TEST(Planner, LanesOfASumUseTheirLdsOnce) {
+  const Problem problem = ProblemOf(
+      std::string("convfp16 -n 36 -c 64 -H 1024 -W 1024 -k 64 -p 1 -q 1 -F 4") + kChannelsLast);
+  const KernelSpec sum = MakePlan(problem, {Target::Parse("gfx942"), 304}).kernels.back().spec;
+  EXPECT_TRUE(sum.has_wide_offsets);
+  EXPECT_GT(sum.lanes.count, 1);
+  EXPECT_TRUE(sum.steps.Is(1));
+}
+
+TEST(Planner, DirectLoadsAreAlignedInEveryChannel) {
+  const Plan plan =
+      MakePlan(ProblemOf("convfp16 -n 2 -c 8 -H 7 -W 7 -k 8 -g 8 -y 1 -x 1 -u 2 -v 2 -F 4"),
+               {Target::Parse("gfx942")});
+  EXPECT_EQ(plan.tuning.instruction, "direct");
+  EXPECT_THAT(plan.kernels.at(0).spec.direct.load_widths, testing::Each(1));
+}
+
 class FewKernels : public testing::TestWithParam<std::pair<const char*, unsigned>> {};
 INSTANTIATE_TEST_SUITE_P(On, FewKernels,
                          testing::Values(std::pair("gfx942", 304U), std::pair("sm_90a", 132U)),

@@ -13,7 +13,8 @@ class SharedSums {
   /// Which of the group's sets of sums it works on.
   Int set() const { return set_; }
 
-  /// Every thread of the group must call this. The first lane gets the totals, added in one order.
+  /// Every thread of the group must call this, and with several lanes only once: no barrier follows
+  /// the last reads. The first lane gets the totals, added in one order.
   Values Add(Values parts) const;
 
  private:

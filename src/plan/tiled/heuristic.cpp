@@ -126,8 +126,10 @@ std::vector<Tuning> Tiled::Defaults() const {
 
 Tuning Tiled::Choose(const std::vector<Tuning>& defaults) const {
   const std::int64_t units = task_.options.compute_units;
-  // With few rounds of groups, the last round's idle units cost more than a smaller tile does.
-  for (std::int64_t rounds = kLeastRounds; const Tuning& tuning : defaults) {
+  // With few rounds of groups, the last round's idle units cost more than half a tile does. Where n
+  // varies, the next tile is a quarter.
+  std::int64_t rounds = task_.MainPart().sizes[N].varies ? 1 : kLeastRounds;
+  for (const Tuning& tuning : defaults) {
     if (tuning.split == 1 && GroupCount(tuning) >= std::exchange(rounds, 1) * units) return tuning;
   }
   Tuning tuning = defaults.back();
