@@ -49,6 +49,13 @@ BinaryRecord BuildRecord(const Compiler& compiler, const CompileRequest& request
 
 std::string DeviceName(const Target& target) { return TargetProperties(target).Name(); }
 
+/// An sm_90 device plans as sm_90a, and asks a pack for those kernels and no others.
+Target AsItsDevicePlans(const Target& target) {
+  if (target.backend() != Backend::Cuda) return target;
+  const Target device = Target::FromDevice(Backend::Cuda, target.processor(), std::nullopt);
+  return device.processor() == target.processor() ? target : device;
+}
+
 class Packer {
  public:
   Packer(const PackOptions& options, Settings settings)
@@ -72,8 +79,10 @@ class Packer {
       std::future<BinaryRecord> record{};
     };
     std::vector<Job> jobs;
-    for (const Target& target : targets_) {
+    for (const Target& given : targets_) {
       for (const ListedProgram& program : programs) {
+        const bool is_problem = std::holds_alternative<Problem>(program.what);
+        const Target target = is_problem ? AsItsDevicePlans(given) : given;
         for (ProgramInput& input : InputsOf(program, target))
           jobs.push_back({program.place, {std::move(input), sources, target}});
       }

@@ -87,6 +87,22 @@ TEST_F(Lower, NamesWhatIsWrong) {
   ExpectExit(2, {"lower", "conv -n 1"}, "-F");
 }
 
+TEST_F(Lower, PlansForAnArchitectureWithDiesButNoCountOfThem) {
+  const std::string file = sandbox.Write(
+      "gpu.yaml", "architectures: {gfx90a: {extends: gfx90a, capabilities: {HasXCC: true}}}");
+  environment.push_back("KILN_ARCH_FILE=" + file);
+  EXPECT_THAT(Kiln({"lower", kLine, "--target", "gfx90a", "--emit", "mlir"}).output,
+              HasSubstr("amdgpu.mfma"));
+}
+
+TEST_F(Lower, PacksWhatTheNamedDevicePlans) {
+  if (const auto reason = WhyMissing(Backend::Cuda, {})) GTEST_SKIP() << *reason;
+  const Json packed = KilnJson({"pack", "--file", sandbox.Write("list.txt", "256 256 256"),
+                                "--target", "sm_90", "--num-cu", "132", "-o", output});
+  EXPECT_THAT(packed["parameters"]["tunings"][0]["tuning"], HasSubstr("wgmma"));
+  EXPECT_EQ(KilnJson({"inspect", output})["code_objects"][0]["target"], "sm_90a");
+}
+
 TEST_F(Lower, PackedProblemsRunWithNoWorker) {
   const std::string list = sandbox.Write("list.txt", kLine + std::string("\n64 32 16  # a GEMM\n"));
   const Words pack{"pack", "--file", list, "--target", "host", "-o", output};
