@@ -47,7 +47,9 @@ TEST_P(Tuned, KeepsWithinTheWorkspaceOnOffer) {
 TEST_P(Tuned, RecordOfAnotherGeneratorIsANearMatch) {
   Records(settings).Replace(
       {KeyOn(handle(), "generated", ToLine(problem)), {{"default,unsplit", 1, 0, "generator 0"}}});
+  const CapturedLog log(LogLevel::Debug);
   EXPECT_THAT(LoadTuned(handle(), problem).result, Chose("default,unsplit", TuningMatch::Near));
+  EXPECT_THAT(log.Messages(), testing::Contains(HasSubstr("tune again")));
 }
 
 TEST_P(Tuned, RecordThatTheGeneratorRefusesIsIgnored) {

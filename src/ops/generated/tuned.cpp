@@ -4,6 +4,7 @@
 #include "ops/verifier.hpp"
 #include "problem/lines.hpp"
 #include "support/fail.hpp"
+#include "support/log.hpp"
 #include "tuning/scratch.hpp"
 #include "tuning/tuner.hpp"
 
@@ -23,7 +24,15 @@ class GeneratedKernel final : public Subject {
 
   Executable TakeAdopted() { return std::move(*adopted_); }
 
-  std::size_t Adopt(const Choice& choice) override { return Load(PlanOf(choice.parameters)); }
+  std::size_t Adopt(const Choice& choice) override {
+    if (!IsCurrent(choice)) {
+      WarnOnce("outdated record",
+               "a tuning record is from {}, and this is {}; tune again, since it may be slower "
+               "than the default",
+               choice.revision, GeneratorRevision());
+    }
+    return Load(PlanOf(choice.parameters));
+  }
 
   Candidate AdoptDefault() override {
     auto [plan, parameters] = DefaultPlan();
@@ -51,7 +60,13 @@ class GeneratedKernel final : public Subject {
     constexpr int kMostCopies = 32;
     verifier_.emplace(handle_, problem_, 0);
     const bool is_host = handle_.GetBackend() == Backend::Host;
-    copies_.emplace(handle_, problem_, verifier_->operands(), is_host ? 1 : kMostCopies);
+    try {
+      copies_.emplace(handle_, problem_, verifier_->operands(), is_host ? 1 : kMostCopies);
+    } catch (const Error& error) {
+      if (error.status() != Status::OutOfMemory) throw;
+      // Timings that the cache flatters are better than none.
+      copies_.emplace(handle_, problem_, verifier_->operands(), 1);
+    }
   }
 
   Trial MakeTrial(const std::string& parameters) override {
