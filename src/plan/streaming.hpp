@@ -87,7 +87,7 @@ struct Streaming {
   static auto Fields(auto& self) {
     return std::tie(self.rings, self.warpgroups, self.teams, self.is_swapped, self.taps,
                     self.first_tap_line, self.lines_per_tap, self.pass_width, self.buffers,
-                    self.result_origin, self.outgrows_cache);
+                    self.result_origin, self.outgrows_cache, self.prefetched_stages);
   }
 
   std::array<Ring, 2> rings{};
@@ -102,6 +102,8 @@ struct Streaming {
   BoxOrigin result_origin;  ///< With no coordinates, threads empty the buffers.
   /// 1 if the result is too large for the next kernel to find any of it in the L2 cache.
   Scalar outgrows_cache;
+  /// Of each ring: those that are drawn into the L2 cache while the kernel before finishes.
+  int prefetched_stages = 0;
 };
 
 }  // namespace kiln

@@ -34,6 +34,22 @@ Value AddressWord(const Hopper::Matrix& matrix) {
   return (matrix.start + ((matrix.is_along_k ? 1 : matrix.column_bytes / 16) << 16)).value();
 }
 
+/// A box, as an instruction with these inputs names it.
+struct BoxOperands {
+  BoxOperands(const Hopper::Box& box, Values& inputs) {
+    inputs.push_back(box.map);
+    origin = fmt::format("[${}, {}]", inputs.size() - 1,
+                         OperandList(inputs.size(), box.coordinates.size()));
+    std::ranges::transform(box.coordinates, std::back_inserter(inputs), &Int::value);
+    if (box.tap_offsets.empty()) return;
+    mode = ".im2col";
+    taps = ", " + OperandList(inputs.size(), box.tap_offsets.size());
+    for (const Int offset : box.tap_offsets) inputs.push_back(offset.As(16).value());
+  }
+
+  std::string mode, origin, taps;
+};
+
 }  // namespace
 
 Values Hopper::Emit(const std::string& text, const Values& inputs, const std::vector<Type>& results,
@@ -121,22 +137,25 @@ void Hopper::ArriveInGroupIf(Int condition, Int barrier, Int rank_in_cluster) co
 
 void Hopper::PrefetchMap(Value map) const { Ptx("prefetch.tensormap [$0];", {map}); }
 
-void Hopper::LoadBox(Int to, Value map, const std::vector<Int>& coordinates,
-                     const std::vector<Int>& tap_offsets, Int barrier, int groups) const {
-  Values inputs{to.value(), map, barrier.value()};
-  std::string operands =
-      fmt::format("[$0], [$1, {}], [$2]", OperandList(inputs.size(), coordinates.size()));
-  std::ranges::transform(coordinates, std::back_inserter(inputs), &Int::value);
-  if (!tap_offsets.empty()) operands += ", " + OperandList(inputs.size(), tap_offsets.size());
-  for (const Int offset : tap_offsets) inputs.push_back(offset.As(16).value());
+void Hopper::PrefetchBox(const Box& box) const {
+  Values inputs;
+  const auto [mode, origin, taps] = BoxOperands(box, inputs);
+  Ptx(fmt::format("cp.async.bulk.prefetch.tensor.{}d.L2.global{} {}{};", box.coordinates.size(),
+                  mode, origin, taps),
+      inputs);
+}
+
+void Hopper::LoadBox(Int to, const Box& box, Int barrier, int groups) const {
+  Values inputs{to.value(), barrier.value()};
+  const auto [mode, origin, taps] = BoxOperands(box, inputs);
+  std::string operands = fmt::format("[$0], {}, [$1]{}", origin, taps);
   if (groups > 1) {
     operands += fmt::format(", ${}", inputs.size());
     inputs.push_back(ir_.Constant((1 << groups) - 1, 16).value());
   }
   Ptx(fmt::format(
           "cp.async.bulk.tensor.{}d.shared::cluster.global{}.mbarrier::complete_tx::bytes{} {};",
-          coordinates.size(), tap_offsets.empty() ? "" : ".im2col",
-          groups > 1 ? ".multicast::cluster" : "", operands),
+          box.coordinates.size(), mode, groups > 1 ? ".multicast::cluster" : "", operands),
       inputs);
 }
 

@@ -19,6 +19,12 @@ class Hopper {
     int column_bytes;  ///< Between the rows that one line has and the next, unless it is along k.
   };
 
+  /// What the copy engine is to read. Only im2col mode has tap offsets.
+  struct Box {
+    Value map;
+    std::vector<Int> coordinates, tap_offsets;
+  };
+
   explicit Hopper(Ir& ir) : ir_(ir) {}
 
   // Threads
@@ -46,9 +52,10 @@ class Hopper {
   // The copy engine
 
   void PrefetchMap(Value map) const;
+  /// Only into the L2 cache, where whatever is written later replaces it.
+  void PrefetchBox(const Box& box) const;
   /// To the same address in each of the cluster's first `groups`, or with one, in this group.
-  void LoadBox(Int to, Value map, const std::vector<Int>& coordinates,
-               const std::vector<Int>& tap_offsets, Int barrier, int groups) const;
+  void LoadBox(Int to, const Box& box, Int barrier, int groups) const;
   /// For StoreBox: whether its lines are to be the first that leave the L2 cache.
   Value CachePolicy(Int evicts_first) const;
   void StoreBox(Value map, const std::vector<Int>& coordinates, Int from, Value policy) const;

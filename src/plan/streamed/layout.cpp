@@ -16,6 +16,8 @@ constexpr int kMostHaloLines = 32;
 // nvJitLink ignores it.
 constexpr int kMostAccumulators = 128;
 constexpr int kWellPastCacheBytes = 128 << 20;
+// More hold up the kernel before. Backward weights gains nothing from any.
+constexpr int kPrefetchedStages = 2;
 constexpr int kMostBuffers = 4;
 constexpr int kLinesInSwizzle = 8;
 
@@ -381,6 +383,7 @@ std::vector<PlannedKernel> Streamed::Kernels(const Tuning& tuning) const {
     spec.streaming.outgrows_cache = {
         task_.problem.Result().SpanBytes() > kWellPastCacheBytes ? 1 : 0,
         !task_.options.specializes};
+    spec.streaming.prefetched_stages = task_.SumsPixels() ? 0 : kPrefetchedStages;
     spec.contraction.ClearOperands();
     AddPart(task_, std::move(spec), kernels, std::move(maps));
   }

@@ -4,27 +4,57 @@ namespace kiln::lowering {
 namespace {
 
 /// Of a stage that a cluster shares, each group copies its own lines.
-void FillStage(const Stream& stream, Form operand, const Kernel::Tile& tile, Int step, Int tap,
-               Int stage) {
+Int FirstLine(const Stream& stream, const Ring& ring) {
+  return stream.rank % ring.sharers * (ring.lines / ring.sharers);
+}
+
+/// This group's part of each column of a stage. `position` counts the tile's stages.
+std::vector<Hopper::Box> BoxesOf(const Stream& stream, Form operand, const Kernel::Tile& tile,
+                                 Int position) {
   const Ring& ring = stream.RingOf(operand);
-  const Int barrier = stream.FullBarrier(operand, stage);
-  const Int first_line = stream.rank % ring.sharers * (ring.lines / ring.sharers);
-  stream.hopper.ArriveExpecting(barrier, ring.FilledBytes());
+  const int in_step = stream.StagesInStep(operand);
+  const Int k = (stream.StepsOf(tile).first + position / in_step) * stream.spec.tiling.k;
+  std::vector<Hopper::Box> boxes;
   for (int column = 0; column < ring.columns; ++column) {
-    std::array indices{tile.batch, tile.first_m, tile.first_n, step * stream.spec.tiling.k, tap};
+    std::array indices{tile.batch, tile.first_m, tile.first_n, k, position % in_step};
     Int& row = indices[RowsOf(operand)];
     row = row + column * ring.line_elements;
     Int& line = ring.is_along_k ? row : indices[K];
-    line = line + first_line;
-    stream.hopper.LoadBox(stream.StageAddress(operand, stage) + first_line * ring.LineBytes() +
-                              column * ring.ColumnBytes(),
-                          stream.kernel.Map(operand),
-                          stream.Locate(ring.origin.coordinates, indices),
-                          stream.Locate(ring.origin.tap_offsets, indices), barrier, ring.sharers);
+    line = line + FirstLine(stream, ring);
+    boxes.push_back({stream.kernel.Map(operand), stream.Locate(ring.origin.coordinates, indices),
+                     stream.Locate(ring.origin.tap_offsets, indices)});
+  }
+  return boxes;
+}
+
+void FillStage(const Stream& stream, Form operand, const Kernel::Tile& tile, Int position,
+               Int stage) {
+  const Ring& ring = stream.RingOf(operand);
+  const Int barrier = stream.FullBarrier(operand, stage);
+  stream.hopper.ArriveExpecting(barrier, ring.FilledBytes());
+  Int to = stream.StageAddress(operand, stage) + FirstLine(stream, ring) * ring.LineBytes();
+  for (const Hopper::Box& box : BoxesOf(stream, operand, tile, position)) {
+    stream.hopper.LoadBox(to, box, barrier, ring.sharers);
+    to = to + ring.ColumnBytes();
   }
 }
 
 }  // namespace
+
+void Prefetch(const Stream& stream, Form operand) {
+  Ir& ir = stream.ir;
+  const int in_step = stream.StagesInStep(operand);
+  const Int in_tile = stream.kernel.Index(stream.spec.steps) * in_step;
+  ir.Loop(ir.Constant(stream.streaming.prefetched_stages), [&](Int each) {
+    const Int index = stream.first_tile + each / in_tile * stream.tile_stride;
+    const Kernel::Tile tile = stream.kernel.TileAt(index, stream.rank);
+    const Int position = each - each / in_tile * in_tile;
+    ir.If((index < stream.tile_count) & (position < stream.StepsOf(tile).count * in_step), [&] {
+      for (const Hopper::Box& box : BoxesOf(stream, operand, tile, position))
+        stream.hopper.PrefetchBox(box);
+    });
+  });
+}
 
 void Produce(const Stream& stream, Form operand) {
   Ir& ir = stream.ir;
@@ -39,12 +69,11 @@ void Produce(const Stream& stream, Form operand) {
   const auto produce_tile = [&](Int index, const Values& carried) {
     const Int steps_before(ir, carried[0]);
     const Kernel::Tile tile = stream.kernel.TileAt(index, stream.rank);
-    const Stream::Steps steps = stream.StepsOf(tile);
-    ir.Loop(steps.count * in_step, [&](Int each) {
-      const Int stage = claim(steps_before * in_step + each);
-      FillStage(stream, operand, tile, steps.first + each / in_step, each % in_step, stage);
+    const Int steps = stream.StepsOf(tile).count;
+    ir.Loop(steps * in_step, [&](Int position) {
+      FillStage(stream, operand, tile, position, claim(steps_before * in_step + position));
     });
-    return Values{stream.Wrap(steps_before + steps.count).value()};
+    return Values{stream.Wrap(steps_before + steps).value()};
   };
   const Values none{ir.Constant(0).value()};
   if (ring.is_resident) {

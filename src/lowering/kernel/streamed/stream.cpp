@@ -99,16 +99,16 @@ void EmitStreamed(const Kernel& kernel) {
     for (int form = 0; form < kernel.spec.map_count; ++form)
       hopper.PrefetchMap(kernel.Map(static_cast<Form>(form)));
   });
+  const auto as_producers = [&](void (&work)(const Stream&, Form)) {
+    for (const Form operand : {A, B}) {
+      ir.If(stream.warp == first_producer + operand,
+            [&] { ir.If(hopper.Elect(), [&] { work(stream, operand); }); });
+    }
+  };
+  if (stream.streaming.prefetched_stages > 0) as_producers(Prefetch);
   InitBarriers(stream);
   kernel.machine.AwaitEarlierKernel();
-  ir.If(
-      stream.warp < first_producer, [&] { Consume(stream); },
-      [&] {
-        for (const Form operand : {A, B}) {
-          ir.If(stream.warp == first_producer + operand,
-                [&] { ir.If(hopper.Elect(), [&] { Produce(stream, operand); }); });
-        }
-      });
+  ir.If(stream.warp < first_producer, [&] { Consume(stream); }, [&] { as_producers(Produce); });
 }
 
 }  // namespace kiln::lowering

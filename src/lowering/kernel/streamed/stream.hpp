@@ -51,6 +51,8 @@ struct Stream {
   Int first_tile, tile_stride, tile_count;
 };
 
+/// For one thread: draws the operand's first stages into the L2 cache.
+void Prefetch(const Stream& stream, Form operand);
 /// For one thread: keeps the operand's ring full.
 void Produce(const Stream& stream, Form operand);
 /// For the warpgroups: multiplies and writes.
