@@ -211,7 +211,7 @@ std::vector<Call> ProposeCudnn(const Problem& problem, cudaStream_t stream) {
           .Set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, std::vector{made})
           .Finish();
   std::vector<Descriptor> configs;
-  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK})
+  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_FALLBACK})
     AddEngineConfigs(graph, mode, configs);
 
   std::vector<Call> calls;

@@ -57,7 +57,8 @@ Call Rotation::Quickest(const std::vector<Call>& calls, void* workspace) const {
   std::map<double, const Call*> by_time;
   for (const auto& [rough, call] : by_rough_time) {
     if (rough > kHopeless * by_rough_time.begin()->first + kHostSeconds) break;
-    by_time[TimerOf(*call, workspace, 1e-3)()] = call;
+    const Timer timer = TimerOf(*call, workspace, 1e-3);
+    by_time[timer() + timer()] = call;
   }
   return by_time.empty() ? Call() : *by_time.begin()->second;
 }
