@@ -62,10 +62,12 @@ class DirectStrategy final : public Strategy {
     const std::int64_t pairs = convolution.w.dims[0] / convolution.groups * convolution.w.dims[1];
     const bool has_small_groups =
         convolution.groups > 1 && convolution.w.ElementCount() / convolution.groups <= kFewProducts;
-    if (pairs > kNarrow && !has_small_groups) return {};
+    const Scalar terms = LongestOf(parts_).sizes[K];
+    const bool has_short_sums = !terms.varies && terms.number <= kNarrow;
+    if (pairs > kNarrow && !has_small_groups && !has_short_sums) return {};
     Tuning tuning{"direct", 1, WidestVector(), 1};
     if (!task_.SumsPixels()) {
-      if (RowDim(parts_.front())) tuning.m = tuning.n == 1 && parts_.size() == 1 ? 8 : 4;
+      if (RowDim(parts_.front())) tuning.m = tuning.n > 1 ? 4 : parts_.size() == 1 ? 8 : 2;
       return {tuning};
     }
     tuning.n = std::min(tuning.n, 4);

@@ -97,7 +97,8 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
         .cluster_n = pairs,
         .has_halo = has_halo}},
       {{.m = 64, .n = small, .cluster_m = 2}}};
-  if (side == 128 && pairs == 2) rungs.push_back({{.m = 128, .n = 256}});
+  if (side == 128 && pairs == 2)
+    rungs.push_back({{.m = 128, .n = 256, .cluster_m = has_window_ ? 2 : 1}});
   if (side > Streaming::kLeftRows)
     rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
   rungs.push_back({{.m = 128, .n = small}});
@@ -108,25 +109,26 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
 // With m for the larger extent. Only k varies, so a tile is always split or never.
 std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
                                                            std::int64_t small) const {
-  std::vector<std::vector<Tuning>> rungs;
   const int side = FitSide(small);
-  if (CanHaveHalo() && SideForRowOfTaps() == 192 &&
-      MainPart().sizes[channel_role_].number == large) {
-    rungs.push_back(
-        {{.m = 192, .n = side, .split = task_.options.allows_workspace ? 2 : 1, .has_halo = true}});
-  }
-  for (const auto& [m, n] : {std::pair(64, side), {128, side}, {192, side}, {128, 256}}) {
-    if (m == 192 && !rungs.empty() && rungs[0][0].has_halo) continue;
-    if (m > RoundUp(large, Streaming::kLeftRows) || (n > side && small % n != 0)) continue;
-    Tuning tuning{.m = m, .n = n, .cluster_n = MakesPairs(small, n) ? 2 : 1};
-    if (tuning.cluster_n == 1 && MakesPairs(large, m)) tuning.cluster_m = 2;
-    if (m == 192)
-      tuning.cluster_m = tuning.cluster_n = 1;  // It is for layers that memory does not limit.
+  const bool can_have_halo = CanHaveHalo() && MainPart().sizes[channel_role_].number == large;
+  std::vector<std::vector<Tuning>> rungs;
+  for (const auto& [m, n] : {std::pair(64, side),
+                             {128, side},
+                             {192, side},
+                             small % 256 == 0 ? std::pair(128, 256) : std::pair(256, side)}) {
+    if (m > RoundUp(large, Streaming::kLeftRows)) continue;
     const std::int64_t tiles =
         MainPart().sizes[Batch].number * CeilDiv(large, m) * CeilDiv(small, n);
-    if (2 * tiles <= task_.options.compute_units && task_.options.allows_workspace)
-      tuning.split = 2;
+    const bool splits = 2 * tiles <= task_.options.compute_units && task_.options.allows_workspace;
+    Tuning tuning{.m = m, .n = n, .split = splits ? 2 : 1};
+    // Slices of 192 are for layers that memory does not limit.
+    if (m != 192 || !splits) {
+      tuning.cluster_n = MakesPairs(small, n) ? 2 : 1;
+      tuning.cluster_m = tuning.cluster_n == 1 && MakesPairs(large, m) ? 2 : 1;
+    }
     rungs.push_back({tuning});
+    tuning.has_halo = true;
+    if (can_have_halo && m == SideForRowOfTaps()) rungs.back().insert(rungs.back().begin(), tuning);
   }
   return rungs;
 }
