@@ -99,6 +99,12 @@ Value Ir::Advance(Value pointer, Int elements, int element_bytes) {
                               llvm_ir::GEPNoWrapFlags::inbounds | llvm_ir::GEPNoWrapFlags::nuw);
 }
 
+Value Ir::Displace(Value pointer, Int elements, int element_bytes) {
+  // LLVM extends a narrow index by its sign.
+  return Make<llvm_ir::GEPOp>(pointer.getType(), builder_.getIntegerType(8 * element_bytes),
+                              pointer, mlir::ValueRange{elements.value()});
+}
+
 Value Ir::Load(Type type, Value pointer, int alignment_bytes) {
   return Make<llvm_ir::LoadOp>(type, pointer, static_cast<unsigned>(alignment_bytes));
 }

@@ -104,6 +104,8 @@ class Ir {
   // Memory
 
   Value Advance(Value pointer, Int elements, int element_bytes = 1);
+  /// The same in global memory, but `elements` has a sign, and may lead outside the tensor.
+  Value Displace(Value pointer, Int elements, int element_bytes);
   Value Load(Type type, Value pointer, int alignment_bytes);
   /// That many aligned elements, as whole registers where they fill some, or LLVM would move each
   /// element by itself.

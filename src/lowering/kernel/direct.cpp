@@ -71,12 +71,14 @@ class DirectKernel {
   void WriteOut(const Values& sums) const {
     const ResultWriter writer(kernel_, tile_.slice, tile_.batch);
     const int count = spec_.result_vector;
+    std::vector<Point> columns;  // Outside the rows' branches, or each would find them again.
+    for (int element = 0; element < vector_; element += count)
+      columns.push_back(writer.Column(n_ + element));
     for (int row = 0; row < std::ssize(rows_); ++row) {
       ir_.If(HasRow(rows_[row]), [&] {
-        for (int element = 0; element < vector_; element += count) {
-          const auto first = sums.begin() + row * vector_ + element;
-          writer.Write(writer.Row(n_.Like(row)) + writer.Column(n_ + element),
-                       ir_.FromElements({first, first + count}));
+        for (auto first = sums.begin() + row * vector_; const Point& column : columns) {
+          writer.Write(writer.Row(n_.Like(row)) + column, ir_.FromElements({first, first + count}));
+          first += count;
         }
       });
     }

@@ -1,6 +1,12 @@
 #include "lowering/kernel/gatherer.hpp"
 
 namespace kiln::lowering {
+namespace {
+
+/// Less than kIndexLimit leaves free, so that an offset without it still has 31 bits and a sign.
+constexpr std::int64_t kMostConstant = 1 << 21;
+
+}  // namespace
 
 std::vector<Move> EveryDigit(const Contraction& contraction, Role role, std::vector<Move> moves) {
   for (std::size_t index = 0; index < contraction.dims.size(); ++index) {
@@ -43,13 +49,29 @@ Value Gatherer::At(const Move& move) {
   Value& loaded = loaded_[place];
   if (!loaded) {
     const Point point = point_ + kernel_.Moved(move, kernel_.FormsOf(operand_));
-    const Value address = kernel_.AddressOrZeros(operand_, point.forms[0] - within,
-                                                 kernel_.IsInside(operand_, point) & is_wanted_);
     const DataType type = kernel_.spec.operand_type;
-    loaded = kernel_.ir.Bitcast(kernel_.ir.LoadBits(type, width_, address),
-                                kernel_.ir.BitsOf(type, width_));
+    loaded = kernel_.ir.Bitcast(
+        kernel_.machine.LoadOrZeros(kernel_.ir, type, width_, AddressOf(move, within),
+                                    kernel_.IsInside(operand_, point) & is_wanted_),
+        kernel_.ir.BitsOf(type, width_));
   }
   return kernel_.ir.Slice(loaded, within, 1);
+}
+
+// Loads that are a constant apart share an address, and have the constant in their instruction.
+Value Gatherer::AddressOf(Move move, int before) const {
+  std::int64_t constant = -before;
+  for (std::size_t index = 0; const Dim& dim : kernel_.spec.contraction.dims) {
+    const Scalar step = dim.steps[operand_];
+    int& digit = move[index++];
+    if (!step.varies && std::abs(constant + digit * step.number) < kMostConstant)
+      constant += std::exchange(digit, 0) * step.number;
+  }
+  Ir& ir = kernel_.ir;
+  const int bytes = BytesOf(kernel_.spec.operand_type);
+  const Int shared = point_.forms[0] + kernel_.Moved(move, {operand_}).forms[0];
+  return ir.Displace(ir.Displace(kernel_.Pointer(operand_), shared, bytes), ir.Constant(constant),
+                     bytes);
 }
 
 }  // namespace kiln::lowering

@@ -23,6 +23,9 @@ class Gatherer {
   Value At(const Move& move);
 
  private:
+  /// Of the element that is `before` elements ahead of the move's.
+  Value AddressOf(Move move, int before) const;
+
   const Kernel& kernel_;
   Form operand_;
   Point point_;

@@ -1,25 +1,14 @@
 #include "lowering/machine/hopper.hpp"
 
+#include "lowering/machine/ptx.hpp"
+
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 #include <bit>
 
 namespace kiln::lowering {
 namespace {
-
-const char* ConstraintOf(Type type) {
-  if (type.isF32()) return "f";
-  return type.isInteger(1) ? "b" : type.isInteger(16) ? "h" : type.isInteger(32) ? "r" : "l";
-}
-
-/// "{$2, $3}"
-std::string OperandList(std::size_t first, std::size_t count) {
-  std::vector<std::string> names(count);
-  for (std::string& name : names) name = fmt::format("${}", first++);
-  return fmt::format("{{{}}}", fmt::join(names, ", "));
-}
 
 /// The upper word of a matrix's descriptor.
 unsigned LayoutWord(const Hopper::Matrix& matrix) {
@@ -52,95 +41,67 @@ struct BoxOperands {
 
 }  // namespace
 
-Values Hopper::Emit(const std::string& text, const Values& inputs, const std::vector<Type>& results,
-                    std::size_t tied) const {
-  auto& builder = ir_.builder();
-  std::string constraints;
-  for (const Type type : results) constraints += fmt::format("={},", ConstraintOf(type));
-  for (std::size_t index = 0; index < inputs.size(); ++index)
-    constraints +=
-        (index < tied ? std::to_string(index) : ConstraintOf(inputs[index].getType())) + ",";
-
-  const std::vector<Type> returned =
-      results.size() > 1 ? std::vector{ir_.StructOf(results)} : results;
-  const std::array attributes{
-      builder.getNamedAttr("asm_string", builder.getStringAttr(text)),
-      builder.getNamedAttr("constraints", builder.getStringAttr(constraints + "~{memory}")),
-      builder.getNamedAttr("has_side_effects", builder.getUnitAttr())};
-  auto call = ir_.Make<mlir::LLVM::InlineAsmOp>(mlir::TypeRange(returned), mlir::ValueRange(inputs),
-                                                llvm::ArrayRef(attributes));
-  if (results.size() <= 1) return {call->result_begin(), call->result_end()};
-  return ir_.MembersOf(call->getResult(0));
-}
-
-Values Hopper::Ptx(const std::string& text, const Values& inputs,
-                   const std::vector<Type>& results) const {
-  return Emit(text, inputs, results, 0);
-}
-
-void Hopper::Update(std::span<Value> updated, const std::string& text, const Values& inputs) const {
-  Values all(updated.begin(), updated.end());
-  all.insert(all.end(), inputs.begin(), inputs.end());
-  const std::vector<Type> types(updated.size(), updated.front().getType());
-  std::ranges::copy(Emit(text, all, types, updated.size()), updated.begin());
-}
-
 Int Hopper::Address(Value lds) const {
   return {ir_, ir_.Make<mlir::LLVM::PtrToIntOp>(ir_.builder().getI32Type(), lds)};
 }
 
 Int Hopper::Uniform(Int value) const {
-  return {ir_, Ptx("shfl.sync.idx.b32 $0, $1, 0, 31, -1;", {value.value()},
+  return {ir_, Ptx(ir_, "shfl.sync.idx.b32 $0, $1, 0, 31, -1;", {value.value()},
                    {value.value().getType()})[0]};
 }
 
 Int Hopper::Elect() const {
-  return {ir_, Ptx("elect.sync _|$0, -1;", {}, {ir_.builder().getI1Type()})[0]};
+  return {ir_, Ptx(ir_, "elect.sync _|$0, -1;", {}, {ir_.builder().getI1Type()})[0]};
 }
 
-void Hopper::SyncCluster() const { Ptx("barrier.cluster.arrive.relaxed; barrier.cluster.wait;"); }
+void Hopper::SyncCluster() const {
+  Ptx(ir_, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
+}
 
 void Hopper::Sync(Int barrier, int threads) const {
-  Ptx(fmt::format("bar.sync $0, {};", threads), {barrier.value()});
+  Ptx(ir_, fmt::format("bar.sync $0, {};", threads), {barrier.value()});
 }
 
 void Hopper::Signal(Int barrier, int threads) const {
-  Ptx(fmt::format("bar.arrive $0, {};", threads), {barrier.value()});
+  Ptx(ir_, fmt::format("bar.arrive $0, {};", threads), {barrier.value()});
 }
 
 void Hopper::InitBarrier(Int barrier, int arrivals) const {
-  Ptx(fmt::format("mbarrier.init.shared::cta.b64 [$0], {};", arrivals), {barrier.value()});
+  Ptx(ir_, fmt::format("mbarrier.init.shared::cta.b64 [$0], {};", arrivals), {barrier.value()});
 }
 
-void Hopper::PublishBarriers() const { Ptx("fence.mbarrier_init.release.cluster;"); }
+void Hopper::PublishBarriers() const { Ptx(ir_, "fence.mbarrier_init.release.cluster;"); }
 
 void Hopper::Await(Int barrier, Int parity) const {
-  Ptx("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; "
+  Ptx(ir_,
+      "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; "
       "@!done bra again; }",
       {barrier.value(), parity.value()});
 }
 
 void Hopper::ArriveExpecting(Int barrier, int bytes) const {
-  Ptx(fmt::format("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], {};", bytes),
+  Ptx(ir_, fmt::format("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], {};", bytes),
       {barrier.value()});
 }
 
 void Hopper::ArriveIf(Int condition, Int barrier) const {
-  Ptx("@$0 mbarrier.arrive.shared::cta.b64 _, [$1];", {condition.value(), barrier.value()});
+  Ptx(ir_, "@$0 mbarrier.arrive.shared::cta.b64 _, [$1];", {condition.value(), barrier.value()});
 }
 
 void Hopper::ArriveInGroupIf(Int condition, Int barrier, Int rank_in_cluster) const {
-  Ptx("{ .reg .b32 there; mapa.shared::cluster.u32 there, $1, $2; "
+  Ptx(ir_,
+      "{ .reg .b32 there; mapa.shared::cluster.u32 there, $1, $2; "
       "@$0 mbarrier.arrive.shared::cluster.b64 _, [there]; }",
       {condition.value(), barrier.value(), rank_in_cluster.value()});
 }
 
-void Hopper::PrefetchMap(Value map) const { Ptx("prefetch.tensormap [$0];", {map}); }
+void Hopper::PrefetchMap(Value map) const { Ptx(ir_, "prefetch.tensormap [$0];", {map}); }
 
 void Hopper::PrefetchBox(const Box& box) const {
   Values inputs;
   const auto [mode, origin, taps] = BoxOperands(box, inputs);
-  Ptx(fmt::format("cp.async.bulk.prefetch.tensor.{}d.L2.global{} {}{};", box.coordinates.size(),
+  Ptx(ir_,
+      fmt::format("cp.async.bulk.prefetch.tensor.{}d.L2.global{} {}{};", box.coordinates.size(),
                   mode, origin, taps),
       inputs);
 }
@@ -153,7 +114,8 @@ void Hopper::LoadBox(Int to, const Box& box, Int barrier, int groups) const {
     operands += fmt::format(", ${}", inputs.size());
     inputs.push_back(ir_.Constant((1 << groups) - 1, 16).value());
   }
-  Ptx(fmt::format(
+  Ptx(ir_,
+      fmt::format(
           "cp.async.bulk.tensor.{}d.shared::cluster.global{}.mbarrier::complete_tx::bytes{} {};",
           box.coordinates.size(), mode, groups > 1 ? ".multicast::cluster" : "", operands),
       inputs);
@@ -161,7 +123,7 @@ void Hopper::LoadBox(Int to, const Box& box, Int barrier, int groups) const {
 
 Value Hopper::CachePolicy(Int evicts_first) const {
   const auto policy = [&](const char* priority) {
-    return Ptx(fmt::format("createpolicy.fractional.L2::evict_{}.b64 $0, 1.0;", priority), {},
+    return Ptx(ir_, fmt::format("createpolicy.fractional.L2::evict_{}.b64 $0, 1.0;", priority), {},
                {ir_.builder().getI64Type()})[0];
   };
   return ir_.Select(evicts_first, policy("first"), policy("normal"));
@@ -171,7 +133,8 @@ void Hopper::StoreBox(Value map, const std::vector<Int>& coordinates, Int from,
                       Value policy) const {
   Values inputs{map, from.value(), policy};
   std::ranges::transform(coordinates, std::back_inserter(inputs), &Int::value);
-  Ptx(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group.L2::cache_hint [$0, {}], "
+  Ptx(ir_,
+      fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group.L2::cache_hint [$0, {}], "
                   "[$1], $2; "
                   "cp.async.bulk.commit_group;",
                   coordinates.size(), OperandList(3, coordinates.size())),
@@ -179,48 +142,50 @@ void Hopper::StoreBox(Value map, const std::vector<Int>& coordinates, Int from,
 }
 
 void Hopper::AwaitStores(int pending) const {
-  Ptx(fmt::format("cp.async.bulk.wait_group.read {};", pending));
+  Ptx(ir_, fmt::format("cp.async.bulk.wait_group.read {};", pending));
 }
 
-void Hopper::ShowToCopyEngine() const { Ptx("fence.proxy.async.shared::cta;"); }
+void Hopper::ShowToCopyEngine() const { Ptx(ir_, "fence.proxy.async.shared::cta;"); }
 
-void Hopper::BeginProducts() const { Ptx("wgmma.fence.sync.aligned;"); }
+void Hopper::BeginProducts() const { Ptx(ir_, "wgmma.fence.sync.aligned;"); }
 
 // The words are joined only here: ptxas 13.0 can lose the upper half of a 64-bit sum that is a
 // descriptor.
 void Hopper::Multiply(std::span<Value> sums, const Matrix& left, const Matrix& right,
                       DataType type) const {
   const std::size_t count = sums.size();
-  Update(sums,
-         fmt::format(
-             "{{ .reg .b64 left, right; mov.b64 left, {{${}, {}}}; mov.b64 right, {{${}, {}}}; ",
-             2 * count, LayoutWord(left), 2 * count + 1, LayoutWord(right)) +
-             fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, left, right, 1, "
-                         "1, 1, {3:d}, {4:d}; }}",
-                         2 * count, ToString(type), OperandList(0, count), !left.is_along_k,
-                         !right.is_along_k),
-         {AddressWord(left), AddressWord(right)});
+  UpdateByPtx(
+      ir_, sums,
+      fmt::format(
+          "{{ .reg .b64 left, right; mov.b64 left, {{${}, {}}}; mov.b64 right, {{${}, {}}}; ",
+          2 * count, LayoutWord(left), 2 * count + 1, LayoutWord(right)) +
+          fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, left, right, 1, "
+                      "1, 1, {3:d}, {4:d}; }}",
+                      2 * count, ToString(type), OperandList(0, count), !left.is_along_k,
+                      !right.is_along_k),
+      {AddressWord(left), AddressWord(right)});
 }
 
-void Hopper::EndProducts() const { Ptx("wgmma.commit_group.sync.aligned;"); }
+void Hopper::EndProducts() const { Ptx(ir_, "wgmma.commit_group.sync.aligned;"); }
 
 void Hopper::AwaitProducts(int pending) const {
-  Ptx(fmt::format("wgmma.wait_group.sync.aligned {};", pending));
+  Ptx(ir_, fmt::format("wgmma.wait_group.sync.aligned {};", pending));
 }
 
 void Hopper::AwaitSums(std::span<Value> sums) const {
-  Update(sums, "wgmma.wait_group.sync.aligned 0;", {});
+  UpdateByPtx(ir_, sums, "wgmma.wait_group.sync.aligned 0;", {});
 }
 
 Value Hopper::RectifyPair(Value low, Value high, DataType type) const {
-  return Ptx(fmt::format("cvt.rn.relu.{}x2.f32 $0, $1, $2;", ToString(type)), {high, low},
+  return Ptx(ir_, fmt::format("cvt.rn.relu.{}x2.f32 $0, $1, $2;", ToString(type)), {high, low},
              {ir_.builder().getI32Type()})[0];
 }
 
 void Hopper::StoreMatrices(Int row, const Values& words, bool transposes) const {
   Values inputs{row.value()};
   inputs.insert(inputs.end(), words.begin(), words.end());
-  Ptx(fmt::format("stmatrix.sync.aligned.m8n8.x4{}.shared.b16 [$0], {};",
+  Ptx(ir_,
+      fmt::format("stmatrix.sync.aligned.m8n8.x4{}.shared.b16 [$0], {};",
                   transposes ? ".trans" : "", OperandList(1, words.size())),
       inputs);
 }

@@ -80,13 +80,6 @@ class Hopper {
   void StoreMatrices(Int row, const Values& words, bool transposes) const;
 
  private:
-  /// Operands are numbered from the results, which may be `updated` values.
-  Values Ptx(const std::string& text, const Values& inputs = {},
-             const std::vector<Type>& results = {}) const;
-  void Update(std::span<Value> updated, const std::string& text, const Values& inputs) const;
-  Values Emit(const std::string& text, const Values& inputs, const std::vector<Type>& results,
-              std::size_t tied) const;
-
   Ir& ir_;
 };
 

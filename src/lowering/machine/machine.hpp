@@ -38,6 +38,11 @@ class Machine {
   virtual void EndCopyBatch() {}
   virtual void AwaitCopies(int /*pending*/) {}
 
+  /// As Ir::LoadBits from global memory, but unless `is_valid` it gives zeros, for any address.
+  virtual Value LoadOrZeros(Ir& ir, DataType type, int count, Value address, Int is_valid) {
+    return ir.LoadBits(type, count, ir.Select(is_valid, address, zeros_));
+  }
+
   /// A lane's part of an instruction's operand, as four i32, given the address of its chunk.
   virtual Value LoadChunk(Ir& ir, Value lds) {
     return ir.Load(ir.BitsOf(DataType::I32, 4), lds, kChunkBytes);

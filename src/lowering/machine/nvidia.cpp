@@ -1,7 +1,9 @@
 #include "lowering/machine/declarations.hpp"
 #include "lowering/machine/machine.hpp"
+#include "lowering/machine/ptx.hpp"
 #include "target/tensor_map.hpp"
 
+#include <fmt/format.h>
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 
 namespace kiln::lowering {
@@ -83,6 +85,22 @@ class NvidiaMachine final : public Machine {
   void EndCopyBatch() override { ir_.Make<nvvm::CpAsyncCommitGroupOp>(); }
   void AwaitCopies(int pending) override {
     ir_.Make<nvvm::CpAsyncWaitGroupOp>(static_cast<std::uint32_t>(pending));
+  }
+
+  // A predicate is free, where choosing between addresses takes more than the load does.
+  Value LoadOrZeros(Ir& ir, DataType type, int count, Value address, Int is_valid) override {
+    const int bytes = count * BytesOf(type);
+    if (bytes == 1 || is_valid.AsConstant())
+      return Machine::LoadOrZeros(ir, type, count, address, is_valid);
+    const int bits = bytes == 2 ? 16 : 32;
+    Values words(8 * bytes / bits, ir.Constant(0, bits).value());
+    const std::size_t size = words.size();
+    UpdateByPtx(ir, words,
+                fmt::format("@${} ld.global{}.b{} {}, [${}];", 2 * size,
+                            size > 1 ? fmt::format(".v{}", size) : "", bits, OperandList(0, size),
+                            2 * size + 1),
+                {is_valid.value(), address});
+    return ir.FromElements(words);
   }
 
   Value LoadChunk(Ir& ir, Value lds) override {
