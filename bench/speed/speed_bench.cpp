@@ -4,6 +4,7 @@
 #include "ops/generated/tuned.hpp"
 #include "ops/verifier.hpp"
 #include "problem/lines.hpp"
+#include "problem/traffic.hpp"
 #include "rotation.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
@@ -61,19 +62,6 @@ std::string_view KindOf(const Problem& problem) {
   const auto* convolution = std::get_if<Convolution>(&problem.operation);
   return convolution == nullptr ? "gemm"
                                 : kDirections.at(static_cast<std::size_t>(convolution->direction));
-}
-
-/// A stride that is longer than the filter leaves some inputs unread.
-double BytesTouched(const Problem& problem) {
-  const auto* convolution = std::get_if<Convolution>(&problem.operation);
-  if (convolution == nullptr || convolution->direction == Direction::BackwardData)
-    return problem.BytesMoved();
-  double share = 1;
-  for (std::size_t dim = 2; const ConvolutionAxis& axis : convolution->axes)
-    share *= std::min(
-        1.0, static_cast<double>(convolution->w.dims[dim++]) / static_cast<double>(axis.stride));
-  return problem.BytesMoved() - (1 - share) * static_cast<double>(convolution->x.ElementCount() *
-                                                                  BytesOf(convolution->x.type));
 }
 
 struct Times {

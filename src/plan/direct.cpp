@@ -62,8 +62,8 @@ class DirectStrategy final : public Strategy {
     const std::int64_t pairs = convolution.w.dims[0] / convolution.groups * convolution.w.dims[1];
     const bool has_small_groups =
         convolution.groups > 1 && convolution.w.ElementCount() / convolution.groups <= kFewProducts;
-    const Scalar terms = LongestOf(parts_).sizes[K];
-    const bool has_short_sums = !terms.varies && terms.number <= kNarrow;
+    const bool has_short_sums =
+        !task_.SumsPixels() && LongestOf(parts_).sizes[K].number <= kNarrow && WidestVector() > 1;
     if (pairs > kNarrow && !has_small_groups && !has_short_sums) return {};
     Tuning tuning{"direct", 1, WidestVector(), 1};
     if (!task_.SumsPixels()) {
@@ -107,6 +107,11 @@ class DirectStrategy final : public Strategy {
  private:
   /// Gives the role N to every Dim of the result but a filter's taps, in the order of memory.
   void SpreadResults(Contraction& part) const {
+    // Parts would share a kernel if their taps varied, but could not unroll them.
+    for (Dim& dim : part.dims) {
+      if (dim.role == K && !task_.SumsPixels()) dim.extent.value.varies = false;
+    }
+    part.CountSizes();
     std::erase_if(part.dims, [](const Dim& dim) { return dim.extent.value.Is(1); });
     for (Dim& dim : part.dims) {
       if (dim.role != K) dim.role = N;

@@ -1,6 +1,7 @@
 // A model of a streamed kernel's time, fitted to an H100's with no operand in the cache.
 
 #include "plan/streamed/streamed.hpp"
+#include "problem/traffic.hpp"
 
 #include <cmath>
 
@@ -12,6 +13,7 @@ constexpr double kForProduct = 3.1e-4;
 constexpr double kForLdsByte = 3.4e-3;
 constexpr double kForFetchedByte = 8e-3;
 constexpr double kForCopiedLine = 1;
+constexpr double kForLinePastEdge = 4;
 constexpr double kFetchLatency = 870;
 constexpr double kForStep = 12;
 constexpr double kForTile = 140;
@@ -37,16 +39,22 @@ double Concurrent(std::initializer_list<double> times) {
   return std::sqrt(std::sqrt(sum));
 }
 
-double StepNanoseconds(const Tuning& tuning, const Streaming& streaming) {
+double StepNanoseconds(const Tuning& tuning, const KernelSpec& spec) {
+  const Streaming& streaming = spec.streaming;
   double filled = 0;
   double fetched = 0;
-  double lines = 0;
+  double copying = 0;
   double latency = 0;
-  for (const Ring& ring : streaming.rings) {
+  for (const Form operand : {A, B}) {
+    const Ring& ring = streaming.rings[operand];
     const double share = ring.is_resident ? 0 : ring.has_halo ? 1.0 / streaming.taps : 1;
     filled += share * ring.FilledBytes();
     fetched += share * ring.FilledBytes() / ring.sharers;
-    lines += share * ring.lines * ring.columns / ring.sharers;
+    const std::int64_t rows = spec.contraction.sizes[RowsOf(operand)].number;
+    const int past_edge =
+        ring.is_along_k && rows < ring.lines ? ring.lines - static_cast<int>(rows) : 0;
+    copying += share * (ring.lines * ring.columns * kForCopiedLine + past_edge * kForLinePastEdge) /
+               ring.sharers;
     latency = std::max(latency, share * kFetchLatency / std::max(1, ring.stages - 1));
   }
   const double products = tuning.m * tuning.n * tuning.k;
@@ -54,7 +62,7 @@ double StepNanoseconds(const Tuning& tuning, const Streaming& streaming) {
   const double pace = 1 + (tuning.cluster_m * tuning.cluster_n - 1) * kClusterShare +
                       (tuning.teams - 1) * kTeamShare;
   return kForStep + pace * Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
-                                       fetched * kForFetchedByte, lines * kForCopiedLine, latency});
+                                       fetched * kForFetchedByte, copying, latency});
 }
 
 double WriteNanoseconds(const Tuning& tuning, const KernelSpec& spec) {
@@ -72,14 +80,14 @@ double Streamed::EstimateNanoseconds(const Tuning& tuning) const {
   const KernelSpec spec = Arrange(tuning, MainPart());
   const Grid& grid = spec.grid;
   const auto real = [](std::int64_t number) { return static_cast<double>(number); };
-  const double step = StepNanoseconds(tuning, spec.streaming);
+  const double step = StepNanoseconds(tuning, spec);
   const double multiply = step * real(spec.steps.number * spec.streaming.taps);
   const double write = WriteNanoseconds(tuning, spec);
   const double later_tile = std::max(multiply, (multiply + write) / tuning.teams);
   const double busy =
       multiply + write + later_tile * real(CeilDiv(grid.count.number, grid.stride.number) - 1);
 
-  double bytes = task_.problem.BytesMoved() / real(std::ssize(parts_));
+  double bytes = BytesTouched(task_.problem) / real(std::ssize(parts_));
   for (const auto& [operand, readers] : {std::pair(A, Grid::OfN), std::pair(B, Grid::OfM)}) {
     if (spec.streaming.rings[operand].is_resident) continue;
     bytes += kRereadShare * real(task_.TensorOf(MainPart(), operand).SpanBytes()) *

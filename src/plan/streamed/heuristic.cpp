@@ -10,14 +10,30 @@ namespace {
 
 constexpr int kLeastStepsInStreamedSlice = 4;
 
+constexpr int kMostResidentK = 256;
+constexpr int kLongK = 2048;
 constexpr int kFewestStages = 3;
 constexpr int kMostTilesAhead = 4;
 
-/// The side, up to 128, that best trades padding against the reuse that a larger one brings.
-int FitSide(std::int64_t extent) {
+/// It trades padding against the reuse that a larger side brings.
+std::int64_t CostOfSide(std::int64_t extent, int side) {
   constexpr int kOverhead = 32;
+  return CeilDiv(extent, side) * (side + kOverhead);
+}
+
+/// The best side up to 128.
+int FitSide(std::int64_t extent) {
   return std::ranges::min({128, 96, 64, 32, 16}, {},
-                          [&](int side) { return CeilDiv(extent, side) * (side + kOverhead); });
+                          [&](int side) { return CostOfSide(extent, side); });
+}
+
+/// The same past 128, or nothing if each would pad more than FitSide does.
+std::optional<int> FitWideSide(std::int64_t extent) {
+  std::vector sides{256, 224, 192, 160};
+  std::erase_if(sides,
+                [&](int side) { return RoundUp(extent, side) > RoundUp(extent, FitSide(extent)); });
+  if (sides.empty()) return std::nullopt;
+  return std::ranges::min(sides, {}, [&](int side) { return CostOfSide(extent, side); });
 }
 
 Tuning Transposed(Tuning tuning) {
@@ -88,47 +104,64 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
   const bool has_halo = CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
   const int pairs = MakesPairs(fixed, side) ? 2 : 1;
   const int length = side > Streaming::kLeftRows ? 128 : 192;
-  std::vector<std::vector<Tuning>> rungs{
-      {{.m = length, .n = side, .teams = 2, .has_halo = has_halo, .is_resident = true},
-       {.m = length,
-        .n = side,
-        .teams = 2,
-        .cluster_m = 3 - pairs,
-        .cluster_n = pairs,
-        .has_halo = has_halo}},
-      {{.m = 64, .n = small, .cluster_m = 2}}};
-  if (side == 128 && pairs == 2)
-    rungs.push_back({{.m = 128, .n = 256, .cluster_m = has_window_ ? 2 : 1}});
+  const Tuning teams{.m = length, .n = side, .teams = 2, .has_halo = has_halo};
+  Tuning resident = teams;
+  resident.is_resident = true;
+  Tuning shared = teams;
+  // With more tiles than two, the cache does the sharing as well.
+  if (fixed <= 2 * side) (pairs == 2 ? shared.cluster_n : shared.cluster_m) = 2;
+  std::vector<std::vector<Tuning>> rungs{{resident, shared},
+                                         {{.m = 64, .n = small, .cluster_m = 2}}};
+  // A larger operand would leave the other too few stages.
+  if (side == 128 && MainPart().sizes[K].number > kMostResidentK) rungs[0] = {shared};
   if (side > Streaming::kLeftRows)
     rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
+  if (const auto wide = FitWideSide(fixed)) {
+    const bool is_long = has_window_ && MainPart().sizes[K].number > kLongK;
+    rungs.insert(wide == 256 ? rungs.end() - 1 : rungs.end(),
+                 {{.m = 128, .n = *wide, .cluster_m = is_long ? 2 : 1}});
+  }
   rungs.push_back({{.m = 128, .n = small}});
   rungs.push_back({{.m = 64, .n = small, .split = 2}});
+  if (task_.convolution() == nullptr) {
+    rungs.push_back({{.m = 16, .n = 64}});
+    rungs.push_back({{.m = 16, .n = 128, .split = 2}});
+  }
   return rungs;
 }
 
 // With m for the larger extent. Only k varies, so a tile is always split or never.
 std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
                                                            std::int64_t small) const {
+  const std::int64_t units = task_.options.compute_units;
+  const auto tiles_of = [&](int m, int n) {
+    return MainPart().sizes[Batch].number * CeilDiv(large, m) * CeilDiv(small, n);
+  };
+  const auto splits = [&](int m, int n) {
+    return 2 * tiles_of(m, n) <= units && task_.options.allows_workspace;
+  };
+  const auto alone = [&](int m, int n) {
+    return Tuning{.m = m, .n = n, .split = splits(m, n) ? 2 : 1};
+  };
+  const auto in_pairs = [&](int m, int n) {
+    Tuning tuning = alone(m, n);
+    tuning.cluster_n = MakesPairs(small, n) ? 2 : 1;
+    tuning.cluster_m = tuning.cluster_n == 1 && MakesPairs(large, m) ? 2 : 1;
+    return tuning;
+  };
+
   const int side = FitSide(small);
-  const bool can_have_halo = CanHaveHalo() && MainPart().sizes[channel_role_].number == large;
+  std::vector tunings{in_pairs(64, side), in_pairs(128, side),
+                      // In one round, it is for layers that memory does not limit.
+                      tiles_of(192, side) > units ? in_pairs(192, side) : alone(192, side),
+                      small % 256 == 0 ? in_pairs(128, 256) : in_pairs(256, side)};
+  if (CanHaveHalo() && MainPart().sizes[channel_role_].number == large) {
+    tunings.push_back(alone(SideForRowOfTaps(), side));
+    tunings.back().has_halo = true;
+  }
   std::vector<std::vector<Tuning>> rungs;
-  for (const auto& [m, n] : {std::pair(64, side),
-                             {128, side},
-                             {192, side},
-                             small % 256 == 0 ? std::pair(128, 256) : std::pair(256, side)}) {
-    if (m > RoundUp(large, Streaming::kLeftRows)) continue;
-    const std::int64_t tiles =
-        MainPart().sizes[Batch].number * CeilDiv(large, m) * CeilDiv(small, n);
-    const bool splits = 2 * tiles <= task_.options.compute_units && task_.options.allows_workspace;
-    Tuning tuning{.m = m, .n = n, .split = splits ? 2 : 1};
-    // Slices of 192 are for layers that memory does not limit.
-    if (m != 192 || !splits) {
-      tuning.cluster_n = MakesPairs(small, n) ? 2 : 1;
-      tuning.cluster_m = tuning.cluster_n == 1 && MakesPairs(large, m) ? 2 : 1;
-    }
-    rungs.push_back({tuning});
-    tuning.has_halo = true;
-    if (can_have_halo && m == SideForRowOfTaps()) rungs.back().insert(rungs.back().begin(), tuning);
+  for (const Tuning& tuning : tunings) {
+    if (tuning.m <= RoundUp(large, Streaming::kLeftRows)) rungs.push_back({tuning});
   }
   return rungs;
 }
