@@ -62,9 +62,9 @@ class DirectStrategy final : public Strategy {
     const std::int64_t pairs = convolution.w.dims[0] / convolution.groups * convolution.w.dims[1];
     const bool has_small_groups =
         convolution.groups > 1 && convolution.w.ElementCount() / convolution.groups <= kFewProducts;
-    const bool has_short_sums =
+    const bool has_few_terms =
         !task_.SumsPixels() && LongestOf(parts_).sizes[K].number <= kNarrow && WidestVector() > 1;
-    if (pairs > kNarrow && !has_small_groups && !has_short_sums) return {};
+    if (pairs > kNarrow && !has_small_groups && !has_few_terms) return {};
     Tuning tuning{"direct", 1, WidestVector(), 1};
     if (!task_.SumsPixels()) {
       if (RowDim(parts_.front())) tuning.m = tuning.n > 1 ? 4 : parts_.size() == 1 ? 8 : 2;

@@ -107,8 +107,7 @@ std::vector<Planner::Way> Planner::Ways() const {
 
 std::pair<Planner::Way, std::vector<Tuning>> Planner::DefaultWay() const {
   for (const Way& way : Ways()) {
-    if (way.repack == Repack::Fold && !GainsFromFolding(*views_.front()->task.convolution()))
-      continue;
+    if (way.repack == Repack::Fold && !GainsFromFolding(views_.front()->task)) continue;
     std::vector<Tuning> defaults = way.strategy->Defaults();
     for (Tuning& tuning : defaults) tuning.repack = way.repack;
     if (!defaults.empty()) return {way, std::move(defaults)};

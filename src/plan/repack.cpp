@@ -204,12 +204,12 @@ std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
   return repacked;
 }
 
-// Short sums are written in more time than they take, and with their channels first, plain tiles
-// write them best.
-bool GainsFromFolding(const Convolution& convolution) {
-  constexpr std::int64_t kShortSum = 96;
+// Short sums take longer to write than to find, and with their channels first, plain tiles write
+// them best.
+bool GainsFromFolding(const Task& task) {
+  const Convolution& convolution = *task.convolution();
   return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
-         convolution.w.ElementCount() > kShortSum * convolution.w.dims[0];
+         !task.HasShortSums();
 }
 
 }  // namespace kiln

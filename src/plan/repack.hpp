@@ -22,6 +22,6 @@ struct Repacked {
 std::optional<Repacked> TryToRepack(const Task& task, Repack repack);
 
 /// Whether the default should fold. The search tries it in any case.
-bool GainsFromFolding(const Convolution& convolution);
+bool GainsFromFolding(const Task& task);
 
 }  // namespace kiln

@@ -22,6 +22,12 @@ bool Task::SumsPixels() const {
   return convolution() != nullptr && convolution()->direction == Direction::BackwardWeights;
 }
 
+bool Task::HasShortSums() const {
+  constexpr std::int64_t kMostTerms = 96;
+  const Scalar terms = MainPart().sizes[K];
+  return !terms.varies && terms.number <= kMostTerms;
+}
+
 bool Task::Has(std::string_view capability) const {
   const Architecture* architecture = options.target.architecture();
   return architecture != nullptr && architecture->HasCapability(capability);

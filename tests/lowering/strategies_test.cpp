@@ -36,6 +36,17 @@ TEST_P(Strategies, DirectVectorSuitsEveryPart) {
   ExpectPlanVerifies(handle(), problem, options);
 }
 
+TEST_P(Strategies, DirectReachesRowsThatAreFarApart) {
+  PlanOptions options = GpuOptions();
+  options.specializes = true;
+  for (Problem problem : ParseLine("convfp16 -n 1 -c 2 -H 6 -W 5 -k 2 -g 2 -p 1 -q 1")) {
+    auto& convolution = std::get<Convolution>(problem.operation);
+    convolution.x.strides = convolution.y.strides = {6 << 20, 8, 1 << 20, 1};
+    ASSERT_EQ(MakePlan(problem, options).tuning.instruction, "direct");
+    ExpectPlanVerifies(handle(), problem, options);
+  }
+}
+
 TEST_P(Strategies, FoldedTiles) {
   PlanOptions options = PlanOptionsFor(handle());
   if (options.target.processor() == "sm_90a") GTEST_SKIP() << "it folds for WGMMA";

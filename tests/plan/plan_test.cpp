@@ -62,6 +62,32 @@ TEST(Planner, EachKindOfLayerGetsItsStrategy) {
   EXPECT_THAT(choice("-c 64 -k 64", "gfx942"), Pair("mfma16x16x16", Repack::None));
   EXPECT_THAT(choice("-c 64 -k 1", "gfx942"), Pair("mfma16x16x16", Repack::None));
   EXPECT_THAT(choice("-c 64 -k 64 -g 64", "gfx942"), Pair("direct", Repack::None));
+  EXPECT_THAT(choice("-c 3 -k 64", "sm_90a"), Pair("mma16x8x16", Repack::None));
+  EXPECT_THAT(choice(std::string("-c 3 -k 64") + kChannelsLast, "sm_90a"),
+              Pair("wgmma", Repack::Fold));
+  EXPECT_THAT(choice(std::string("-c 1 -k 64 -y 1 -x 1") + kChannelsLast, "sm_90a"),
+              Pair("direct", Repack::None));
+}
+
+TEST(Planner, StreamedDefaultFitsItsTileToTheProblem) {
+  const auto tuning = [](const std::string& line) {
+    return MakePlan(ProblemOf(line), {Target::Parse("sm_90a"), 132}).tuning;
+  };
+  const auto layer = [&](const std::string& flags) {
+    return tuning("convfp16 -n 16 -H 64 -W 64 -p 1 -q 1 " + flags + kChannelsLast);
+  };
+  EXPECT_LE(tuning("-t bf16 -transB true -m 8 -n 4096 -k 4096").m, 32);
+  EXPECT_EQ(layer("-c 320 -k 320 -F 1").n, 160);
+  EXPECT_TRUE(layer("-c 32 -k 128 -F 4").has_halo);
+  EXPECT_FALSE(layer("-c 32 -k 128 -u 2 -v 2 -F 4").has_halo);
+}
+
+TEST(Planner, DirectUnrollsTheTapsOfEveryPartOfBackwardData) {
+  const Plan plan = MakePlan(
+      ProblemOf("convfp16 -n 2 -c 8 -H 20 -W 20 -k 8 -g 8 -y 5 -x 5 -p 2 -q 2 -u 2 -v 2 -F 2"),
+      {Target::Parse("gfx942")});
+  ASSERT_EQ(plan.kernels.size(), 4);
+  for (const PlannedKernel& kernel : plan.kernels) EXPECT_TRUE(kernel.spec.steps.Is(1));
 }
 
 TEST(Planner, InvalidTuningHasItsReason) {

@@ -1,6 +1,7 @@
 #include "common/helpers.hpp"
 #include "problem/lines.hpp"
 #include "problem/miir_options.hpp"
+#include "problem/traffic.hpp"
 
 #include <kiln/problem.hpp>
 
@@ -21,6 +22,12 @@ TEST(ProblemTest, CountsFlopsAndBytes) {
   const Problem gemm = ParseLine("-t i8 -g 2 -m 3 -n 5 -k 7").at(0);
   EXPECT_EQ(gemm.FlopCount(), 2 * 2 * 3 * 5 * 7);
   EXPECT_EQ(gemm.BytesMoved(), 42 + 70 + 4 * 30);
+}
+
+TEST(ProblemTest, InputsThatAStrideSkipsAreNotTouched) {
+  const auto problems = ParseLine("convfp16 -n 1 -c 4 -H 6 -W 6 -k 2 -y 1 -x 3 -u 2 -v 2 -F 3");
+  EXPECT_EQ(BytesTouched(problems.at(0)), 2 * (24 + 144 / 2 + 12));
+  EXPECT_EQ(BytesTouched(problems.at(1)), problems.at(1).BytesMoved());
 }
 
 TEST(ProblemTest, SpansReachTheLastElement) {

@@ -103,7 +103,7 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
   const int small = std::min(side, Streaming::kLeftRows);
   const bool has_halo = CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
   const int pairs = MakesPairs(fixed, side) ? 2 : 1;
-  const int length = side > Streaming::kLeftRows ? 128 : 192;
+  const int length = side > Streaming::kLeftRows ? 128 : side == 64 && has_halo ? 224 : 192;
   const Tuning teams{.m = length, .n = side, .teams = 2, .has_halo = has_halo};
   Tuning resident = teams;
   resident.is_resident = true;
@@ -124,7 +124,7 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
   rungs.push_back({{.m = 128, .n = small}});
   rungs.push_back({{.m = 64, .n = small, .split = 2}});
   if (task_.convolution() == nullptr) {
-    rungs.push_back({{.m = 16, .n = 64}});
+    rungs.push_back({{.m = 32, .n = 64}});
     rungs.push_back({{.m = 16, .n = 128, .split = 2}});
   }
   return rungs;
@@ -155,7 +155,8 @@ std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
                       // In one round, it is for layers that memory does not limit.
                       tiles_of(192, side) > units ? in_pairs(192, side) : alone(192, side),
                       small % 256 == 0 ? in_pairs(128, 256) : in_pairs(256, side)};
-  if (CanHaveHalo() && MainPart().sizes[channel_role_].number == large) {
+  if (CanHaveHalo() && MainPart().sizes[channel_role_].number == large &&
+      SideForRowOfTaps() >= Streaming::kLeftRows) {
     tunings.push_back(alone(SideForRowOfTaps(), side));
     tunings.back().has_halo = true;
   }
@@ -195,6 +196,8 @@ std::vector<Tuning> Streamed::Defaults() const {
       break;
     }
   }
+  // Fetching the image once for a row of taps beats any shape of tile.
+  if (task_.SumsPixels() && !tunings.empty() && tunings.back().has_halo) return {tunings.back()};
   return tunings;
 }
 

@@ -85,7 +85,11 @@ Tuning Tiled::TuningForTile(int most_m, int most_n) const {
 
   constexpr int kLeastResultsPerThread = 8;
   const DataType type = task_.problem.OperandType();
-  const int threads = std::min(kMostThreads, tuning.m * tuning.n / kLeastResultsPerThread);
+  // A narrow tile of short sums takes less time than its warps do to set themselves up.
+  const bool is_brief = instruction.family == Family::Mma && task_.HasShortSums() &&
+                        std::min(tuning.m, tuning.n) <= kSmallTile;
+  const int threads =
+      std::min(kMostThreads / (is_brief ? 2 : 1), tuning.m * tuning.n / kLeastResultsPerThread);
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);
   const int depth_bytes = instruction.family == Family::Fma ? 32 : 64;
   tuning.k = std::max(instruction.Depth(type), depth_bytes / BytesOf(type));
