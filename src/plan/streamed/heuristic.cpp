@@ -157,7 +157,7 @@ std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
                       small % 256 == 0 ? in_pairs(128, 256) : in_pairs(256, side)};
   if (CanHaveHalo() && MainPart().sizes[channel_role_].number == large &&
       SideForRowOfTaps() >= Streaming::kLeftRows) {
-    tunings.push_back(alone(SideForRowOfTaps(), side));
+    tunings.push_back(in_pairs(SideForRowOfTaps(), side));
     tunings.back().has_halo = true;
   }
   std::vector<std::vector<Tuning>> rungs;
