@@ -76,7 +76,7 @@ class SampleSizes {
                                              [](auto extent) { return extent == 1; });
     const std::int64_t period = is_last ? period_ : 2;
     for (std::int64_t step = 0; step <= period; ++step) {
-      for (std::int64_t rest = 0; rest < std::min(axis.stride, period); ++rest) {
+      for (std::int64_t rest = 0; rest < std::min(axis.stride, period_); ++rest) {
         const std::int64_t size = least + step * axis.stride + rest;
         extents.emplace_back(size, axis.OutputExtent(size, filter));
       }

@@ -17,7 +17,7 @@ namespace {
 constexpr int kMostRows = 16;
 constexpr int kMostHeldSums = 72;
 constexpr int kMostHeldFilters = 8;
-// With more of either, the inputs outgrow the registers. Taps share theirs, and channels do not.
+// With more of either, the inputs outgrow the registers. Rows share a tap's, but no channel's.
 constexpr int kMostUnrolledProducts = 400;
 constexpr int kMostUnsharedLoads = 64;
 constexpr int kMostLaneBytes = 40 * 1024;
@@ -27,7 +27,10 @@ class DirectStrategy final : public Strategy {
  public:
   explicit DirectStrategy(const Task& task)
       : task_(task), parts_(DecomposeByAxis(task.problem, task.options.specializes)) {
-    for (Contraction& part : parts_) SpreadResults(part);
+    for (Contraction& part : parts_) {
+      if (!task.SumsPixels()) CompileTapsIn(part);
+      SpreadResults(part);
+    }
   }
 
   std::vector<std::string> InstructionNames() const override { return {"direct"}; }
@@ -67,7 +70,9 @@ class DirectStrategy final : public Strategy {
     if (pairs > kNarrow && !has_small_groups && !has_few_terms) return {};
     Tuning tuning{"direct", 1, WidestVector(), 1};
     if (!task_.SumsPixels()) {
-      if (RowDim(parts_.front())) tuning.m = tuning.n > 1 ? 4 : parts_.size() == 1 ? 8 : 2;
+      // The parts of backward data have few taps for rows to share.
+      const int without_vector = parts_.size() == 1 ? 8 : 2;
+      if (RowDim(parts_.front())) tuning.m = tuning.n > 1 ? 4 : without_vector;
       return {tuning};
     }
     tuning.n = std::min(tuning.n, 4);
@@ -105,13 +110,16 @@ class DirectStrategy final : public Strategy {
   }
 
  private:
-  /// Gives the role N to every Dim of the result but a filter's taps, in the order of memory.
-  void SpreadResults(Contraction& part) const {
-    // Parts would share a kernel if their taps varied, but could not unroll them.
+  /// The parts of backward data would share a kernel if their taps varied, but not unroll them.
+  static void CompileTapsIn(Contraction& part) {
     for (Dim& dim : part.dims) {
-      if (dim.role == K && !task_.SumsPixels()) dim.extent.value.varies = false;
+      if (dim.role == K) dim.extent.value.varies = false;
     }
     part.CountSizes();
+  }
+
+  /// Gives the role N to every Dim of the result but a filter's taps, in the order of memory.
+  void SpreadResults(Contraction& part) const {
     std::erase_if(part.dims, [](const Dim& dim) { return dim.extent.value.Is(1); });
     for (Dim& dim : part.dims) {
       if (dim.role != K) dim.role = N;
@@ -224,8 +232,8 @@ class DirectStrategy final : public Strategy {
       if (dim.role != K || tuning.k > 1 || extent.varies ||
           products * extent.number > kMostUnrolledProducts)
         continue;
-      if (!dim.IsSpatial() && products / sums * tuning.m * extent.number > kMostUnsharedLoads)
-        continue;
+      const int loading_rows = dim.IsSpatial() ? 1 : tuning.m;
+      if (products / sums * extent.number * loading_rows > kMostUnsharedLoads) continue;
       dim.role = Tap;
       products *= extent.number;
     }

@@ -48,6 +48,19 @@ TEST(AnySize, HoldsTheKernelsOfRandomSizes) {
   }
 }
 
+TEST(AnySize, HoldsTheKernelsOfEveryRemainderOfALongStride) {
+  const PlanOptions options{Target::Parse("sm_90a"), 132};
+  for (const char* line :
+       {"convfp16 -n 9 -H 3 -W 24 -c 32 -k 32 -g 32 -y 5 -x 5 -u 4 -v 4 -p 2 -q 2 -F 2",
+        "convfp16 -n 24 -H 42 -W 56 -c 2 -k 320 -y 3 -x 3 -u 4 -v 1 -F 2",
+        "conv -n 27 -H 9 -W 10 -c 4096 -k 512 -g 4 -y 3 -x 3 -u 3 -v 3 -l 3 -j 3 -F 1"}) {
+    const Problem problem = ParseLine(line).at(0);
+    const std::vector<KernelSpec> specs = KernelsForAnySize(problem, options);
+    for (const PlannedKernel& kernel : MakePlan(problem, options).kernels)
+      EXPECT_EQ(std::ranges::count(specs, kernel.spec), 1) << line;
+  }
+}
+
 TEST(AnySize, RefusesTensorsWithGaps) {
   const Problem problem =
       ParseLine("conv -n 2 -c 4 -W 5 -k 4 --spatial_dim 1 -F 1 --in_strides 64,8,1").at(0);

@@ -79,6 +79,7 @@ TEST(Planner, StreamedDefaultFitsItsTileToTheProblem) {
   EXPECT_LE(tuning("-t bf16 -transB true -m 8 -n 4096 -k 4096").m, 32);
   EXPECT_EQ(layer("-c 320 -k 320 -F 1").n, 160);
   EXPECT_TRUE(layer("-c 32 -k 128 -F 4").has_halo);
+  EXPECT_EQ(layer("-c 40 -k 64 -F 4").split, 132 / 3);
   EXPECT_FALSE(layer("-c 32 -k 128 -u 2 -v 2 -F 4").has_halo);
 }
 
@@ -88,6 +89,14 @@ TEST(Planner, DirectUnrollsTheTapsOfEveryPartOfBackwardData) {
       {Target::Parse("gfx942")});
   ASSERT_EQ(plan.kernels.size(), 4);
   for (const PlannedKernel& kernel : plan.kernels) EXPECT_TRUE(kernel.spec.steps.Is(1));
+}
+
+TEST(Planner, DirectLoopsOverTheRowsOfALargeFilter) {
+  const Plan plan = MakePlan(
+      ProblemOf("convfp16 -n 2 -c 8 -H 40 -W 40 -k 8 -g 8 -y 23 -x 23 -p 11 -q 11 -u 2 -v 2 -F 2"),
+      {Target::Parse("sm_90a")});
+  ASSERT_EQ(plan.tuning.instruction, "direct");
+  for (const PlannedKernel& kernel : plan.kernels) EXPECT_GE(kernel.spec.steps.number, 11);
 }
 
 TEST(Planner, InvalidTuningHasItsReason) {
@@ -180,7 +189,8 @@ TEST_P(FewKernels, ServeEveryBatchAndImageSizeOfALayer) {
   const PlanOptions options{Target::Parse(GetParam().first), GetParam().second};
   for (const char* layer :
        {"-c 256 -k 256 -y 3 -x 3 -p 1 -q 1", "-c 512 -k 1024 -y 1 -x 1 -u 2 -v 2",
-        "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1"}) {
+        "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1",
+        "-c 32 -k 32 -g 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2"}) {
     for (const char* layout : {kChannelsLast, ""}) {
       std::array<std::vector<KernelSpec>, 3> by_direction;
       for (int shape = 0; shape < 200; ++shape) {

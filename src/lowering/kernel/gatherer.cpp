@@ -1,10 +1,12 @@
 #include "lowering/kernel/gatherer.hpp"
 
+#include "plan/task.hpp"
+
 namespace kiln::lowering {
 namespace {
 
-/// Less than kIndexLimit leaves free, so that an offset without it still has 31 bits and a sign.
 constexpr std::int64_t kMostConstant = 1 << 21;
+static_assert(kIndexLimit + kMostConstant <= INT32_MAX, "an offset less a constant has a sign");
 
 }  // namespace
 

@@ -23,7 +23,7 @@ Value AddressWord(const Hopper::Matrix& matrix) {
   return (matrix.start + ((matrix.is_along_k ? 1 : matrix.column_bytes / 16) << 16)).value();
 }
 
-/// A box, as an instruction with these inputs names it.
+/// Appends a box's values to an instruction's inputs, and has the text that names them.
 struct BoxOperands {
   BoxOperands(const Hopper::Box& box, Values& inputs) {
     inputs.push_back(box.map);

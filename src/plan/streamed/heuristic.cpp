@@ -103,13 +103,16 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
   const int small = std::min(side, Streaming::kLeftRows);
   const bool has_halo = CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
   const int pairs = MakesPairs(fixed, side) ? 2 : 1;
-  const int length = side > Streaming::kLeftRows ? 128 : side == 64 && has_halo ? 224 : 192;
-  const Tuning teams{.m = length, .n = side, .teams = 2, .has_halo = has_halo};
+  Tuning teams{.m = side > 64 ? 128 : 192, .n = side, .teams = 2, .has_halo = has_halo};
+  if (side == 64 && has_halo) teams.m = 224;  // The longer, the less of it is margin.
   Tuning resident = teams;
   resident.is_resident = true;
   Tuning shared = teams;
   // With more tiles than two, the cache does the sharing as well.
-  if (fixed <= 2 * side) (pairs == 2 ? shared.cluster_n : shared.cluster_m) = 2;
+  if (fixed <= 2 * side) {
+    shared.cluster_m = 3 - pairs;
+    shared.cluster_n = pairs;
+  }
   std::vector<std::vector<Tuning>> rungs{{resident, shared},
                                          {{.m = 64, .n = small, .cluster_m = 2}}};
   // A larger operand would leave the other too few stages.
@@ -118,6 +121,7 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
     rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
   if (const auto wide = FitWideSide(fixed)) {
     const bool is_long = has_window_ && MainPart().sizes[K].number > kLongK;
+    // Only the widest tells more than the rung before.
     rungs.insert(wide == 256 ? rungs.end() - 1 : rungs.end(),
                  {{.m = 128, .n = *wide, .cluster_m = is_long ? 2 : 1}});
   }
@@ -134,30 +138,26 @@ std::vector<std::vector<Tuning>> Streamed::RungsForAnySize(std::int64_t fixed) c
 std::vector<std::vector<Tuning>> Streamed::RungsForWeights(std::int64_t large,
                                                            std::int64_t small) const {
   const std::int64_t units = task_.options.compute_units;
-  const auto tiles_of = [&](int m, int n) {
-    return MainPart().sizes[Batch].number * CeilDiv(large, m) * CeilDiv(small, n);
-  };
-  const auto splits = [&](int m, int n) {
-    return 2 * tiles_of(m, n) <= units && task_.options.allows_workspace;
-  };
-  const auto alone = [&](int m, int n) {
-    return Tuning{.m = m, .n = n, .split = splits(m, n) ? 2 : 1};
-  };
-  const auto in_pairs = [&](int m, int n) {
-    Tuning tuning = alone(m, n);
+  const std::int64_t batch = MainPart().sizes[Batch].number;
+  const auto rung = [&](int m, int n, std::int64_t rows) {
+    const std::int64_t tiles = batch * CeilDiv(rows, m) * CeilDiv(small, n);
+    const bool splits = 2 * tiles <= units && task_.options.allows_workspace;
+    Tuning tuning{.m = m, .n = n, .split = splits ? 2 : 1};
+    // One round of 192 is for layers that memory does not limit.
+    if (m == 192 && tiles <= units) return tuning;
     tuning.cluster_n = MakesPairs(small, n) ? 2 : 1;
-    tuning.cluster_m = tuning.cluster_n == 1 && MakesPairs(large, m) ? 2 : 1;
+    tuning.cluster_m = tuning.cluster_n == 1 && MakesPairs(rows, m) ? 2 : 1;
     return tuning;
   };
 
   const int side = FitSide(small);
-  std::vector tunings{in_pairs(64, side), in_pairs(128, side),
-                      // In one round, it is for layers that memory does not limit.
-                      tiles_of(192, side) > units ? in_pairs(192, side) : alone(192, side),
-                      small % 256 == 0 ? in_pairs(128, 256) : in_pairs(256, side)};
+  std::vector tunings{rung(64, side, large), rung(128, side, large), rung(192, side, large),
+                      small % 256 == 0 ? rung(128, 256, large) : rung(256, side, large)};
   if (CanHaveHalo() && MainPart().sizes[channel_role_].number == large &&
       SideForRowOfTaps() >= Streaming::kLeftRows) {
-    tunings.push_back(in_pairs(SideForRowOfTaps(), side));
+    const auto& filter = task_.convolution()->w.dims;
+    const std::int64_t rows_of_taps = large / (filter[1] * filter.back());
+    tunings.push_back(rung(SideForRowOfTaps(), side, rows_of_taps * SideForRowOfTaps()));
     tunings.back().has_halo = true;
   }
   std::vector<std::vector<Tuning>> rungs;
@@ -196,8 +196,10 @@ std::vector<Tuning> Streamed::Defaults() const {
       break;
     }
   }
-  // Fetching the image once for a row of taps beats any shape of tile.
-  if (task_.SumsPixels() && !tunings.empty() && tunings.back().has_halo) return {tunings.back()};
+  // Fetching the image once for a row of taps beats any other tile, if slices can fill the device.
+  if (task_.SumsPixels() && task_.options.allows_workspace && !tunings.empty() &&
+      tunings.back().has_halo)
+    return {tunings.back()};
   return tunings;
 }
 
