@@ -115,7 +115,6 @@ class DirectStrategy final : public Strategy {
     for (Dim& dim : part.dims) {
       if (dim.role == K) dim.extent.value.varies = false;
     }
-    part.CountSizes();
   }
 
   /// Gives the role N to every Dim of the result but a filter's taps, in the order of memory.

@@ -23,7 +23,7 @@ class Gatherer {
   Value At(const Move& move);
 
  private:
-  /// Of the element that is `before` elements ahead of the move's.
+  /// Of the element that lies `before` elements before the move's.
   Value AddressOf(Move move, int before) const;
 
   const Kernel& kernel_;

@@ -29,9 +29,9 @@ int FitSide(std::int64_t extent) {
 
 /// The same past 128, or nothing if each would pad more than FitSide does.
 std::optional<int> FitWideSide(std::int64_t extent) {
+  const std::int64_t most = RoundUp(extent, FitSide(extent));
   std::vector sides{256, 224, 192, 160};
-  std::erase_if(sides,
-                [&](int side) { return RoundUp(extent, side) > RoundUp(extent, FitSide(extent)); });
+  std::erase_if(sides, [&](int side) { return RoundUp(extent, side) > most; });
   if (sides.empty()) return std::nullopt;
   return std::ranges::min(sides, {}, [&](int side) { return CostOfSide(extent, side); });
 }
