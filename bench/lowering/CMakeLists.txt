@@ -2,6 +2,6 @@ if(NOT KILN_HAS_LOWERING)
   return()
 endif()
 
-foreach(name amd lowering shapes host tuning)
+foreach(name amd attention lowering shapes host tuning)
   kiln_add_bench(${name} kiln_ops)
 endforeach()

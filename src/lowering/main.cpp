@@ -21,8 +21,13 @@ namespace {
 void Emit(const Kernel& kernel) {
   const KernelSpec& spec = kernel.spec;
   if (spec.Is<WarpSpecializedPipeline>()) return EmitWarpSpecialized(kernel);  // It waits later.
+  const auto* attention = std::get_if<AttentionKernel>(&spec.body);
+  if (attention != nullptr && attention->IsWgmma()) {  // So does this.
+    return (attention->pass == AttentionPass::Forward ? attention::EmitWgmmaForward
+                                                      : attention::EmitWgmmaBackward)(kernel);
+  }
   kernel.machine.GridDependencyWait();
-  if (const auto* attention = std::get_if<AttentionKernel>(&spec.body)) {
+  if (attention != nullptr) {
     if (attention->pass == AttentionPass::Forward) return attention::EmitForward(kernel);
     if (attention->pass == AttentionPass::Merge) return attention::EmitMerge(kernel);
     return attention::EmitBackward(kernel);

@@ -58,6 +58,7 @@ std::string Instruction::Name() const {
   if (family == Family::Fma) return "fma";
   if (family == Family::Dot) return "dot";
   if (family == Family::Vector) return "vector";
+  if (family == Family::Wgmma) return "wgmma";
   const char* prefix = family == Family::Mfma ? "mfma" : family == Family::Wmma ? "wmma" : "mma";
   return fmt::format("{}{}x{}x{}{}", prefix, m, family == Family::Mma ? n / 2 : n, k,
                      is_tf32 ? "tf32" : "");
@@ -88,6 +89,13 @@ std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bo
   }
   instructions.push_back(plain);
   return instructions;
+}
+
+bool HasWgmma(const Target& target) {
+  const Architecture* architecture = target.architecture();
+  const auto is_wgmma = [](const auto& entry) { return entry.second.kind == MatrixKind::Wgmma; };
+  return architecture != nullptr && architecture->HasCapability("HasTMA") &&
+         std::ranges::any_of(architecture->matrix_instructions, is_wgmma);
 }
 
 }  // namespace kiln

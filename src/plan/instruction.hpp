@@ -13,12 +13,13 @@ namespace kiln {
 /// What a lane reads from LDS at once.
 inline constexpr int kChunkBytes = 16;
 
-enum class Family { Fma, Mfma, Wmma, Mma, Vector, Dot };
+enum class Family { Fma, Mfma, Wmma, Mma, Vector, Dot, Wgmma };
 
 /// How a wave multiplies an m by k tile and an n by k one. With plain FMA and the dot instructions
-/// each lane has one element of the result, and NVIDIA's 16 by 8 instruction is issued in pairs.
+/// each lane has one element of the result, and NVIDIA's 16 by 8 instruction is issued in pairs. Of
+/// WGMMA it is one warp's rows, and 16 of the columns.
 struct Instruction {
-  /// "fma", "dot", "vector", or as "mfma16x16x16" and "mma16x8x8tf32".
+  /// "fma", "dot", "vector", "wgmma", or as "mfma16x16x16" and "mma16x8x8tf32".
   std::string Name() const;
 
   /// The chunks of a row that one lane holds.
@@ -50,5 +51,7 @@ struct Instruction {
 
 /// Those that can multiply `type` on the target, the best first. There is always one.
 std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bool allows_tf32);
+/// With the TMA that feeds it. Those never include it, since it takes a pipeline of its own.
+bool HasWgmma(const Target& target);
 
 }  // namespace kiln

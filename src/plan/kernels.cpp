@@ -22,11 +22,7 @@ class Binder {
 
   void operator()(Divisor& divisor) const {
     if (!divisor.value.varies) return;
-    const auto value = static_cast<std::uint64_t>(std::max<std::int64_t>(divisor.value.number, 1));
-    const auto shift = static_cast<std::int64_t>(std::bit_width(value - 1));
-    divisor.multiplier = {
-        static_cast<std::int64_t>(((std::uint64_t{1} << (31 + shift)) + value - 1) / value), true};
-    divisor.shift = {shift, true};
+    divisor = Divisor::Varying(divisor.value.number);
     for (Scalar* scalar : {&divisor.value, &divisor.multiplier, &divisor.shift}) (*this)(*scalar);
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <tuple>
@@ -64,6 +66,18 @@ class AlignedWidth {
 struct Divisor {
   Divisor() = default;
   Divisor(Scalar divisor) : value(divisor) {}
+
+  /// One that varies, with its multiplier and shift.
+  static Divisor Varying(std::int64_t number) {
+    const auto positive = static_cast<std::uint64_t>(std::max<std::int64_t>(number, 1));
+    const auto bits = static_cast<std::int64_t>(std::bit_width(positive - 1));
+    Divisor divisor(Scalar(number, true));
+    divisor.multiplier = {
+        static_cast<std::int64_t>(((std::uint64_t{1} << (31 + bits)) + positive - 1) / positive),
+        true};
+    divisor.shift = {bits, true};
+    return divisor;
+  }
 
   bool operator==(const Divisor&) const = default;
   static auto Fields(auto& self) { return std::tie(self.value, self.multiplier, self.shift); }

@@ -17,27 +17,33 @@ GeneratedPtr AttentionOf(const std::string& flags) {
   return std::move(DefineGenerated(flags).front());
 }
 
-/// Ragged in every way, and with any of the features.
-NamedOperation RandomAttention(bool is_backward, std::mt19937& random) {
+/// Ragged in every way, and with any of the features. One for WGMMA is larger, and suits TMA.
+NamedOperation RandomAttention(bool is_backward, bool is_for_wgmma, std::mt19937& random) {
   using enum Operand;
   const auto one_of = [&](auto... choices) {
     return std::array{choices...}[random() % sizeof...(choices)];
   };
   const auto up_to = [&](int most) { return static_cast<std::int64_t>(1 + random() % most); };
   const auto sometimes = [&] { return random() % 4 == 0; };
-  const DataType type = one_of(DataType::F16, DataType::Bf16, DataType::F32);
-  const auto any_layout = [&](DataType of, const std::vector<std::int64_t>& dims) {
+  const DataType type = is_for_wgmma ? one_of(DataType::F16, DataType::Bf16)
+                                     : one_of(DataType::F16, DataType::Bf16, DataType::F32);
+  const auto any_layout = [&](DataType of, const std::vector<std::int64_t>& dims,
+                              bool is_for_tma = false) {
     std::vector order{0, 1, 2, 3};
-    if (sometimes()) std::ranges::shuffle(order, random);
+    if (sometimes()) std::shuffle(order.begin(), order.end() - (is_for_tma ? 1 : 0), random);
     Tensor tensor = Tensor::Packed(of, dims, order);
-    if (random() % 16 == 0) tensor.alignment_bytes = BytesOf(of);
+    if (!is_for_tma && random() % 16 == 0) tensor.alignment_bytes = BytesOf(of);
     return tensor;
   };
   const std::int64_t batches = up_to(2), key_heads = up_to(2),
                      heads = key_heads * one_of(1, 1, 2, 3);
-  const std::int64_t queries = up_to(one_of(3, 70)), keys = up_to(one_of(9, 150));
-  const std::int64_t key_width = sometimes() ? up_to(50) : 8 * up_to(6);
-  const std::int64_t value_width = sometimes() ? up_to(50) : 8 * up_to(6);
+  const std::int64_t queries = up_to(one_of(3, is_for_wgmma ? 500 : 70));
+  const std::int64_t keys = up_to(is_for_wgmma ? one_of(9, 500, 700) : one_of(9, 150));
+  const auto width = [&] {
+    if (is_for_wgmma) return 8 * up_to(sometimes() ? 64 : 16);
+    return sometimes() ? up_to(50) : 8 * up_to(6);
+  };
+  const std::int64_t key_width = width(), value_width = width();
 
   NamedOperation attention{is_backward ? "attention_backward" : "attention", {}};
   for (const auto& [tensor, gradient, dims] :
@@ -45,8 +51,9 @@ NamedOperation RandomAttention(bool is_backward, std::mt19937& random) {
         std::tuple(Key, Dkey, std::vector{batches, key_heads, keys, key_width}),
         std::tuple(Value, Dvalue, std::vector{batches, key_heads, keys, value_width}),
         std::tuple(Y, Dy, std::vector{batches, heads, queries, value_width})}) {
-    attention.tensors[tensor] = any_layout(type, dims);
-    if (is_backward) attention.tensors[gradient] = any_layout(type, dims);
+    attention.tensors[tensor] = any_layout(type, dims, is_for_wgmma);
+    if (is_backward)
+      attention.tensors[gradient] = any_layout(type, dims, is_for_wgmma && gradient == Dy);
   }
   if (is_backward || !sometimes())
     attention.tensors[LogSumExp] = Tensor::Packed(DataType::F32, {batches, heads, queries});
@@ -60,7 +67,8 @@ NamedOperation RandomAttention(bool is_backward, std::mt19937& random) {
     if (sometimes()) attention.tensors[operand] = Tensor::Packed(DataType::I32, {batches});
   }
   for (const char* side : {"window_left", "window_right"}) {
-    if (random() % 3 == 0) attention.attributes[side] = std::to_string(up_to(40) - 1);
+    if (random() % 3 == 0)
+      attention.attributes[side] = std::to_string(up_to(is_for_wgmma ? 300 : 40) - 1);
   }
   if (sometimes()) attention.attributes["causal"] = "1";
   attention.attributes["diagonal"] = one_of("top_left", "bottom_right");
@@ -96,12 +104,16 @@ class AttentionKernels : public testing::TestWithParam<std::string> {
         << command;
   }
 
-  void ExpectRandomOnesVerify(bool is_backward) const {
+  void ExpectRandomOnesVerify(bool is_backward, bool is_for_wgmma = false) const {
     std::mt19937 random =
         SeededRandom(GetParam().back() + GetParam().size() + (is_backward ? 500 : 0));
-    for (int round = 0; round < Rounds(is_model ? 2 : 5); ++round) {
-      const GeneratedPtr definition = AttentionOf(ToLine(RandomAttention(is_backward, random)));
-      const std::vector<Plan> space = definition->Space(*options);
+    for (int round = 0; round < Rounds(is_model ? 2 : is_for_wgmma ? 20 : 5); ++round) {
+      const GeneratedPtr definition =
+          AttentionOf(ToLine(RandomAttention(is_backward, is_for_wgmma, random)));
+      std::vector<Plan> space = definition->Space(*options);
+      std::erase_if(space, [&](const Plan& plan) {
+        return is_for_wgmma && plan.tuning_text.find("mma16") != std::string::npos;
+      });
       std::string tuning = space.empty() || round % 2 == 0
                                ? definition->PlanOf(*options, kDefaultParameters).tuning_text
                                : space[random() % space.size()].tuning_text;
@@ -124,6 +136,12 @@ INSTANTIATE_TEST_SUITE_P(On, AttentionKernels,
 TEST_P(AttentionKernels, RandomForward) { ExpectRandomOnesVerify(false); }
 
 TEST_P(AttentionKernels, RandomBackward) { ExpectRandomOnesVerify(true); }
+
+TEST_P(AttentionKernels, RandomOnWgmma) {
+  if (!HasWgmma(options->target)) GTEST_SKIP() << "it has no WGMMA";
+  options->compute_units = 2;  // So that each workgroup takes many items.
+  for (const bool is_backward : {false, true}) ExpectRandomOnesVerify(is_backward, true);
+}
 
 TEST_P(AttentionKernels, UsualHeads) {
   if (is_model) GTEST_SKIP() << "they take too long on a model";
@@ -209,7 +227,7 @@ class AttentionAnalysis : public testing::TestWithParam<const char*> {
 };
 INSTANTIATE_TEST_SUITE_P(For, AttentionAnalysis,
                          testing::Values("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100",
-                                         "gfx1201", "sm_90a"),
+                                         "gfx1201", "sm_80", "sm_90a"),
                          [](const auto& test) { return test.param; });
 
 // The first is always lowered, and KILN_TEST_EFFORT takes that many.
@@ -280,10 +298,12 @@ int WorstConflict(const AttentionKernel& kernel, const StreamedTile& tile,
 }
 
 TEST_P(AttentionAnalysis, NoBankConflictsForTheUsualHeads) {
+  if (HasWgmma(Target::Parse(GetParam()))) GTEST_SKIP() << "TMA lays its tiles out";
   for (const char* head :
        {"-head_dim_qk 128 -head_dim_v 64", "-head_dim_qk 64 -head_dim_v 128 -backward"}) {
     for (const KernelSpec& spec : KernelsOf(std::string("-t f16 -transK ") + head)) {
       const auto& kernel = spec.As<AttentionKernel>();
+      ASSERT_FALSE(kernel.tiles.empty());
       for (const auto& [tensor, tile] : kernel.tiles)
         EXPECT_EQ(WorstConflict(kernel, tile, *Target::Parse(GetParam()).architecture()), 1)
             << spec.name << " " << head;

@@ -54,6 +54,7 @@ class Int {
   /// One bit wide.
   friend Int operator<(Int a, Int b);
   friend Int operator==(Int a, Int b);
+  friend Int IsNegative(Int a) { return (a >> a.Like(a.bits() - 1)).As(1); }
   friend Int Min(Int a, Int b);
   /// From 0 to `most`, for a number that has a sign.
   friend Int Clamp(Int number, Int most);

@@ -18,6 +18,7 @@ class Real {
   friend Real operator-(Real a, Real b);
   friend Real operator*(Real a, Real b);
   friend Real operator/(Real a, Real b);
+  friend Real operator-(Real a) { return a.Like(-0.0F) - a; }
   friend Real operator*(Real a, float b) { return a * a.Like(b); }
   /// It passes over a NaN.
   friend Real Max(Real a, Real b);

@@ -23,6 +23,36 @@ Value AddressWord(const Hopper::Matrix& matrix) {
   return (matrix.start + ((matrix.is_along_k ? 1 : matrix.column_bytes / 16) << 16)).value();
 }
 
+// A descriptor's words are joined only here: ptxas 13.0 can lose the upper half of a 64-bit sum
+// that is one.
+struct Wgmma {
+  Wgmma(std::size_t count, bool accumulates, const Hopper::Left& left, const Hopper::Matrix& right,
+        DataType type) {
+    const std::size_t first_input = accumulates ? 2 * count : count;
+    const auto describe = [&](const char* name, const Hopper::Matrix& matrix) {
+      text += fmt::format("mov.b64 {}, {{${}, {}}}; ", name, first_input + inputs.size(),
+                          LayoutWord(matrix));
+      inputs.push_back(AddressWord(matrix));
+    };
+    const auto* in_lds = std::get_if<Hopper::Matrix>(&left);
+    if (in_lds != nullptr) {
+      describe("left", *in_lds);
+    } else {
+      inputs = std::get<Values>(left);
+    }
+    describe("right", right);
+    text += fmt::format(
+        "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, right, {4:d}, 1, 1, "
+        "{5}{6:d}; }}",
+        2 * count, ToString(type), OperandList(0, count),
+        in_lds != nullptr ? "left" : OperandList(first_input, 4), accumulates,
+        in_lds != nullptr ? fmt::format("{:d}, ", !in_lds->is_along_k) : "", !right.is_along_k);
+  }
+
+  std::string text = "{ .reg .b64 left, right; ";
+  Values inputs;
+};
+
 /// Appends a box's values to an instruction's inputs, and has the text that names them.
 struct BoxOperands {
   BoxOperands(const Hopper::Box& box, Values& inputs) {
@@ -53,6 +83,8 @@ Int Hopper::Uniform(Int value) const {
 Int Hopper::ElectSync() const {
   return {ir_, Ptx(ir_, "elect.sync _|$0, -1;", {}, {ir_.builder().getI1Type()})[0]};
 }
+
+void Hopper::BarWarpSync() const { Ptx(ir_, "bar.warp.sync -1;"); }
 
 void Hopper::BarrierCluster() const {
   Ptx(ir_, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
@@ -93,6 +125,10 @@ void Hopper::MbarrierArriveRemoteIf(Int condition, Int barrier, Int rank_in_clus
       "{ .reg .b32 there; mapa.shared::cluster.u32 there, $1, $2; "
       "@$0 mbarrier.arrive.shared::cluster.b64 _, [there]; }",
       {condition.value(), barrier.value(), rank_in_cluster.value()});
+}
+
+void Hopper::CpAsyncMbarrierArrive(Int barrier) const {
+  Ptx(ir_, "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$0];", {barrier.value()});
 }
 
 void Hopper::PrefetchTensormap(Value map) const { Ptx(ir_, "prefetch.tensormap [$0];", {map}); }
@@ -149,21 +185,16 @@ void Hopper::FenceProxyAsync() const { Ptx(ir_, "fence.proxy.async.shared::cta;"
 
 void Hopper::WgmmaFence() const { Ptx(ir_, "wgmma.fence.sync.aligned;"); }
 
-// The words are joined only here: ptxas 13.0 can lose the upper half of a 64-bit sum that is a
-// descriptor.
-void Hopper::WgmmaMmaAsync(std::span<Value> accumulators, const Matrix& left, const Matrix& right,
+void Hopper::WgmmaMmaAsync(std::span<Value> accumulators, const Left& left, const Matrix& right,
                            DataType type) const {
-  const std::size_t count = accumulators.size();
-  UpdateByPtx(
-      ir_, accumulators,
-      fmt::format(
-          "{{ .reg .b64 left, right; mov.b64 left, {{${}, {}}}; mov.b64 right, {{${}, {}}}; ",
-          2 * count, LayoutWord(left), 2 * count + 1, LayoutWord(right)) +
-          fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, left, right, 1, "
-                      "1, 1, {3:d}, {4:d}; }}",
-                      2 * count, ToString(type), OperandList(0, count), !left.is_along_k,
-                      !right.is_along_k),
-      {AddressWord(left), AddressWord(right)});
+  const Wgmma wgmma(accumulators.size(), true, left, right, type);
+  UpdateByPtx(ir_, accumulators, wgmma.text, wgmma.inputs);
+}
+
+Values Hopper::WgmmaMmaAsync(int count, const Left& left, const Matrix& right,
+                             DataType type) const {
+  const Wgmma wgmma(count, false, left, right, type);
+  return Ptx(ir_, wgmma.text, wgmma.inputs, std::vector<Type>(count, ir_.builder().getF32Type()));
 }
 
 void Hopper::WgmmaCommitGroup() const { Ptx(ir_, "wgmma.commit_group.sync.aligned;"); }
@@ -172,9 +203,11 @@ void Hopper::WgmmaWaitGroup(int pending) const {
   Ptx(ir_, fmt::format("wgmma.wait_group.sync.aligned {};", pending));
 }
 
-void Hopper::WgmmaWaitAll(std::span<Value> accumulators) const {
-  UpdateByPtx(ir_, accumulators, "wgmma.wait_group.sync.aligned 0;", {});
+void Hopper::WgmmaWaitGroup(int pending, std::span<Value> accumulators) const {
+  UpdateByPtx(ir_, accumulators, fmt::format("wgmma.wait_group.sync.aligned {};", pending), {});
 }
+
+void Hopper::Pin(std::span<Value> values) const { UpdateByPtx(ir_, values, "", {}); }
 
 Value Hopper::CvtRelu(Value low, Value high, DataType type) const {
   return Ptx(ir_, fmt::format("cvt.rn.relu.{}x2.f32 $0, $1, $2;", ToString(type)), {high, low},

@@ -4,10 +4,11 @@
 
 #include <span>
 #include <string>
+#include <variant>
 
 namespace kiln::lowering {
 
-/// The instructions of sm_90a that a warp-specialised kernel is made of. LDS addresses are 32-bit
+/// The instructions of sm_90a that its own pipelines are made of. LDS addresses are 32-bit
 /// numbers. Borrows the Ir.
 class Hopper {
  public:
@@ -18,6 +19,10 @@ class Hopper {
     bool is_along_k;
     int column_bytes;  ///< Between the rows that one line has and the next, unless it is along k.
   };
+
+  /// The left operand may also be four registers, in the layout of mma.sync's. They must not
+  /// be the same in each turn of a loop: ptxas 13.0 may give those to another operand.
+  using Left = std::variant<Matrix, Values>;
 
   /// What TMA is to read. Only im2col mode has tap offsets.
   struct Box {
@@ -34,6 +39,8 @@ class Hopper {
   Int Uniform(Int value) const;
   /// True in one lane of the warp, always the same.
   Int ElectSync() const;
+  /// Orders the warp's accesses to memory.
+  void BarWarpSync() const;
   /// It orders nothing in memory but what FenceMbarrierInit has published.
   void BarrierCluster() const;
   /// `threads` must reach the numbered barrier, by either of these. Only BarSync waits for them.
@@ -48,6 +55,8 @@ class Hopper {
   void MbarrierArriveExpectTx(Int barrier, int bytes) const;
   void MbarrierArriveIf(Int condition, Int barrier) const;
   void MbarrierArriveRemoteIf(Int condition, Int barrier, Int rank_in_cluster) const;
+  /// One of the barrier's arrivals, once the thread's copies so far have landed.
+  void CpAsyncMbarrierArrive(Int barrier) const;
 
   // TMA
 
@@ -69,12 +78,16 @@ class Hopper {
 
   void WgmmaFence() const;
   /// Starts adding a 64 by 16 matrix times a 16 by 2 * accumulators.size() one.
-  void WgmmaMmaAsync(std::span<Value> accumulators, const Matrix& left, const Matrix& right,
+  void WgmmaMmaAsync(std::span<Value> accumulators, const Left& left, const Matrix& right,
                      DataType type) const;
+  /// The same, into so many new accumulators.
+  Values WgmmaMmaAsync(int count, const Left& left, const Matrix& right, DataType type) const;
   void WgmmaCommitGroup() const;
   void WgmmaWaitGroup(int pending) const;
-  /// Waits for all, and only then may `accumulators` be read.
-  void WgmmaWaitAll(std::span<Value> accumulators) const;
+  /// For the wait that completes `accumulators`. Only then may they be read.
+  void WgmmaWaitGroup(int pending, std::span<Value> accumulators) const;
+  /// Keeps LLVM from working these out any later.
+  void Pin(std::span<Value> values) const;
   /// ReLU and rounding in one instruction, for two accumulators, into one word.
   Value CvtRelu(Value low, Value high, DataType type) const;
   /// Four matrices of 8 by 8, for which each lane gives the address of one row.

@@ -53,6 +53,11 @@ class NvidiaMachine final : public Machine {
     // It has a compute unit to itself, and so all the registers.
     if (spec.Is<WarpSpecializedPipeline>())
       function->setAttr("nvvm.minctasm", builder.getI32IntegerAttr(1));
+    if (const auto* attention = std::get_if<AttentionKernel>(&spec.body);
+        attention != nullptr && attention->IsWgmma()) {
+      function->setAttr("nvvm.minctasm",
+                        builder.getI32IntegerAttr(attention->wgmma.workgroups_per_cu));
+    }
     if (spec.grid.ClusterSize() > 1)
       function->setAttr("nvvm.cluster_dim",
                         builder.getDenseI32ArrayAttr({spec.grid.ClusterSize(), 1, 1}));

@@ -76,11 +76,34 @@ enum class AttentionSize {
   Count,
 };
 
-/// Where a wave has the own rows of the operands that it multiplies by a streamed tile.
+/// Where a wave has the own rows of the operands that it multiplies by a streamed tile. WGMMA reads
+/// them from LDS.
 enum class Residence {
   AsOperands,  ///< In registers, as the instruction takes them.
   Shared,      ///< In registers, with no copies. Lanes pass them round in each step.
   Reloaded,    ///< From memory, in each step.
+};
+
+/// What a kernel on WGMMA has besides. It is persistent: its workgroups take item after item, each
+/// of which is what one workgroup of any other kernel does.
+struct WgmmaOptions {
+  bool operator==(const WgmmaOptions&) const = default;
+  static auto Fields(auto& self) { return std::tie(self.stages, self.workgroups_per_cu); }
+
+  int stages = 0;  ///< The tiles of each streamed tensor in LDS.
+  int workgroups_per_cu = 1;
+};
+
+/// Such a kernel's 32-bit arguments after the strides. In each round, a workgroup takes one run of
+/// consecutive items.
+enum class ScheduleSize {
+  Run,  ///< 1 or 2.
+  ItemsInRound,
+  TurnsInWholeRounds,
+  ItemsInLastRound,
+  Blocks,  ///< These three are each a Divisor's three words.
+  Splits = Blocks + 3,
+  KeyHeads = Splits + 3,
 };
 
 /// The rows of Q and its kin count the heads that share a head of K fastest, then the queries. So
@@ -90,18 +113,25 @@ struct AttentionKernel {
 
   bool Has(Tensor tensor) const { return tensors.contains(tensor); }
   bool OwnsKeys() const { return pass > AttentionPass::Dq; }
+  bool IsWgmma() const { return instruction.family == Family::Wgmma; }
+  /// Between a step's streamed rows. TMA brings one head's queries at a time.
+  int StreamStride() const { return IsWgmma() && OwnsKeys() ? group_size : 1; }
   FragmentLayout Layout() const {
     return FragmentLayout::Of(instruction, tensors.at(Tensor::Q).type);
   }
   /// In each step, for each of its own rows.
   int ScoresInLane() const { return step / Layout().groups; }
+  int CountScoreTensors() const {
+    return static_cast<int>(
+        std::ranges::count_if(kScoreTensors, [&](Tensor it) { return Has(it); }));
+  }
   int OwnRows() const { return waves * own_tiles * instruction.n; }
 
   bool operator==(const AttentionKernel&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.pass, self.instruction, self.tensors, self.group_size, self.waves,
                     self.own_tiles, self.step, self.slices, self.residence, self.tiles,
-                    self.has_bf16_rounding, self.has_unaligned_loads);
+                    self.has_bf16_rounding, self.has_unaligned_loads, self.wgmma);
   }
 
   AttentionPass pass = AttentionPass::Forward;
@@ -113,9 +143,10 @@ struct AttentionKernel {
   int step = 0;       ///< Streamed rows.
   int slices = 1;  ///< Workgroups that work out the same scores, for other columns of the result.
   Residence residence = Residence::AsOperands;
-  std::vector<std::pair<Tensor, StreamedTile>> tiles{};  ///< As a step uses them.
+  std::vector<std::pair<Tensor, StreamedTile>> tiles{};  ///< As a step uses them. WGMMA has none.
   bool has_bf16_rounding = false;
   bool has_unaligned_loads = false;
+  WgmmaOptions wgmma{};
 };
 
 /// The chunks of each reloaded row that are on their way from memory.

@@ -18,7 +18,8 @@ FragmentLayout FragmentLayout::Of(const Instruction& instruction, DataType type)
     layout.needs_all_chunks = instruction.k_groups == 1;
     layout.run = layout.needs_all_chunks ? 1 : 8;
   }
-  if (instruction.family == Family::Mma) {
+  if (instruction.family == Family::Wgmma) layout.chunk = 2;
+  if (instruction.family == Family::Mma || instruction.family == Family::Wgmma) {
     layout.groups = 4;
     layout.rows_in_lane = layout.run = 2;
     layout.groups_are_neighbours = true;

@@ -18,6 +18,8 @@ namespace kiln {
 ///
 ///   column   0..7  8..15  16..23  24..31  32..39 ...
 ///   group     0      1      2       3       0
+///
+/// WGMMA's tiles lie as TMA puts them, not in the order that gives this. Its chunks are one word.
 struct FragmentLayout {
   static FragmentLayout Of(const Instruction& instruction, DataType type);
 

@@ -1,5 +1,6 @@
 #include "plan/attention/planner.hpp"
 
+#include "plan/attention/wgmma.hpp"
 #include "plan/kernels.hpp"
 #include "problem/checks.hpp"
 #include "support/fail.hpp"
@@ -108,7 +109,9 @@ int AttentionPlanner::DefaultSplits(const AttentionKernel& kernel) const {
                                   CeilDiv(OwnRowsOf(kernel), kernel.OwnRows());
   if (!options_.allows_workspace || workgroups == 0) return 1;
   // With few rows a split costs next to nothing, and more of them even out the last round.
-  const int rounds = OwnRowsOf(kernel) <= kernel.instruction.n ? 4 : 1;
+  const int rounds = kernel.IsWgmma()                            ? kernel.wgmma.workgroups_per_cu
+                     : OwnRowsOf(kernel) <= kernel.instruction.n ? 4
+                                                                 : 1;
   const std::int64_t keys =
       std::min(problem_.Keys(), problem_.Queries() + problem_.window_left + problem_.window_right);
   return static_cast<int>(std::clamp<std::int64_t>(
@@ -225,15 +228,26 @@ PlannedKernel AttentionPlanner::Launch(const AttentionTiling& tiling, int splits
                                   std::int64_t{problem_.diagonal == Diagonal::BottomRight}, blocks,
                                   std::int64_t{splits}, std::int64_t{spreads_heads ? xcds : 1}})
     planned.scalars.push_back(static_cast<std::int32_t>(size));
-  for (const auto& [which, tensor] : Tensors(splits))
+  const std::map<AttentionTensor, Tensor> tensors = Tensors(splits);
+  for (const auto& [which, tensor] : tensors)
     AddStrides(tensor, kernel.has_unaligned_loads, planned.scalars);
+  if (kernel.IsWgmma()) {
+    MakePersistent(planned, options_.compute_units,
+                   std::min(problem_.window_left, problem_.window_right) <
+                       std::max(problem_.Queries(), problem_.Keys()));
+    AddTensorMaps(planned, tensors);
+  }
 
   spec.pointer_count = static_cast<int>(kernel.tensors.size());
   spec.epilogue_scalar_count = 1;
   spec.scalar_count = static_cast<int>(planned.scalars.size()) + spec.epilogue_scalar_count;
   spec.operands = {{problem_.Type()}};
+  const Architecture* architecture = options_.target.architecture();
+  spec.has_dependent_launch =
+      architecture != nullptr && architecture->HasCapability("HasDependentLaunch");
   spec.lds_bytes = tiling.lds_bytes;
-  spec.has_dynamic_lds = NeedsDynamicLds(options_.target, spec.lds_bytes);
+  // Only dynamic LDS is aligned to TMA's swizzle.
+  spec.has_dynamic_lds = kernel.IsWgmma() || NeedsDynamicLds(options_.target, spec.lds_bytes);
   if (spec.has_dynamic_lds) planned.dynamic_lds_bytes = spec.lds_bytes;
   return planned;
 }

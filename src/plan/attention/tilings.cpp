@@ -1,5 +1,6 @@
 #include "plan/attention/tilings.hpp"
 
+#include "plan/attention/wgmma.hpp"
 #include "support/sort.hpp"
 
 #include <fmt/format.h>
@@ -84,11 +85,6 @@ int PlaceTiles(AttentionKernel& kernel, int most_bytes) {
   return total;
 }
 
-int CountScoreTensors(const AttentionKernel& kernel) {
-  return static_cast<int>(
-      std::ranges::count_if(kScoreTensors, [&](auto it) { return kernel.Has(it); }));
-}
-
 /// For one Depth of a row, as the instruction takes it. Plain FMA first widens 16-bit elements.
 int OperandRegisters(const AttentionKernel& kernel) {
   const FragmentLayout layout = kernel.Layout();
@@ -130,7 +126,7 @@ int EstimateRegisters(const AttentionKernel& kernel) {
   if (is_reloaded || kernel.instruction.IsPlain()) in_row += operand;
   // In halves of a register for each score, since the rounded ones take only that.
   const int halves =
-      (kernel.pass == AttentionPass::Forward ? 3 : 4) + 4 * CountScoreTensors(kernel);
+      (kernel.pass == AttentionPass::Forward ? 3 : 4) + 4 * kernel.CountScoreTensors();
   in_row += kernel.ScoresInLane() * halves / 2;
   const int statistics = kernel.OwnsKeys() ? kernel.ScoresInLane() : 0;
   return kForAddressesAndLoops + rows * in_row + FetchRegisters(kernel) + statistics + 2 * operand;
@@ -204,8 +200,13 @@ void AddTilings(AttentionKernel kernel, const Target& target, int most_registers
 }  // namespace
 
 std::string AttentionTiling::Name() const {
-  return fmt::format("{},tile={}x{}x{},waves={}", kernel.instruction.Name(), kernel.OwnRows(),
-                     kernel.step, kernel.tiles.back().second.columns, kernel.waves);
+  const int columns = kernel.IsWgmma() ? WgmmaLayout(kernel).MainResultColumns()
+                                       : kernel.tiles.back().second.columns;
+  std::string name = fmt::format("{},tile={}x{}x{},waves={}", kernel.instruction.Name(),
+                                 kernel.OwnRows(), kernel.step, columns, kernel.waves);
+  if (!kernel.IsWgmma()) return name;
+  return name +
+         fmt::format(",stages={},per_cu={}", kernel.wgmma.stages, kernel.wgmma.workgroups_per_cu);
 }
 
 std::vector<AttentionTiling> TilingsOf(AttentionKernel start, const Target& target,
@@ -223,6 +224,8 @@ std::vector<AttentionTiling> TilingsOf(AttentionKernel start, const Target& targ
     }
     if (!tilings.empty() || start.pass == AttentionPass::DkAndDv) break;
   }
+  if (allows_matrix_instructions)
+    std::ranges::copy(WgmmaTilingsOf(start, target), std::back_inserter(tilings));
   StableSortBy(tilings, &AttentionTiling::cost);
   return tilings;
 }

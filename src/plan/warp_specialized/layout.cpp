@@ -56,11 +56,9 @@ int LastAxis(const Task& task) { return static_cast<int>(task.convolution()->axe
 }  // namespace
 
 std::unique_ptr<Strategy> MakeWarpSpecialized(const Task& task) {
-  const Architecture* architecture = task.options.target.architecture();
-  const auto is_wgmma = [](const auto& entry) { return entry.second.kind == MatrixKind::Wgmma; };
-  if (!task.Has("HasTMA") || std::ranges::none_of(architecture->matrix_instructions, is_wgmma) ||
-      !task.options.allows_matrix_instructions || BytesOf(task.problem.OperandType()) != 2 ||
-      task.decomposition.parts.empty() || task.has_wide_offsets || task.has_wide_indices) {
+  if (!HasWgmma(task.options.target) || !task.options.allows_matrix_instructions ||
+      BytesOf(task.problem.OperandType()) != 2 || task.decomposition.parts.empty() ||
+      task.has_wide_offsets || task.has_wide_indices) {
     return nullptr;
   }
   return std::make_unique<StrategyOf<WarpSpecializedStrategy, WarpSpecializedTuning>>(task);

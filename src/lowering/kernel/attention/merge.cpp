@@ -31,7 +31,7 @@ void MergeRow(const Tensors& tensors, Int row, Int column) {
   });
 
   const Real total(ir, sums[0]);
-  const Real inverse = InverseOrZero(total);
+  const Real inverse = logarithms.InverseOrZero(total);
   Reals results = RealsOf(ir, ir.Elements(sums[1]));
   for (Real& result : results) result = result * inverse;
   tensors.Store(Tensor::Y, tensors.RowAddress(Tensor::Y, row), column, results, true);

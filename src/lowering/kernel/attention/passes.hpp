@@ -8,5 +8,7 @@ namespace kiln::lowering::attention {
 void EmitForward(const Kernel& kernel);
 void EmitMerge(const Kernel& kernel);
 void EmitBackward(const Kernel& kernel);
+void EmitWgmmaForward(const Kernel& kernel);
+void EmitWgmmaBackward(const Kernel& kernel);
 
 }  // namespace kiln::lowering::attention

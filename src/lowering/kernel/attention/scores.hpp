@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/kernel/attention/wave.hpp"
+#include "lowering/kernel/attention/own_rows.hpp"
 
 #include <limits>
 
@@ -20,6 +20,8 @@ class Logarithms {
   Real FromNatural(Real logarithm) const;
   /// The natural logarithm of Exp(score) * factor.
   Real ToNatural(Real score, Real factor) const;
+  /// So a row that sees no key gives zeros.
+  Real InverseOrZero(Real total) const;
 
  private:
   bool AreNatural() const { return tensors_.spec.Has(Tensor::Bias); }
@@ -27,15 +29,10 @@ class Logarithms {
   const Tensors& tensors_;
 };
 
-/// So a row that sees no key gives zeros.
-inline Real InverseOrZero(Real total) {
-  return Select(IsZero(total), total, total.Like(1) / total);
-}
-
 /// What lies between Q * transposed K and the softmax. Borrows the wave.
 class Scores : public Logarithms {
  public:
-  explicit Scores(const Wave& wave);
+  explicit Scores(const OwnRows& wave);
 
   /// The loads of one step from each of Scale, Bias and Mask that there is.
   using Fetched = std::map<Tensor, Values>;
@@ -46,6 +43,14 @@ class Scores : public Logarithms {
   Fetched Fetch(Int first) const;
   /// Scales the products, adds the bias, and hides what the masks exclude.
   Rows From(Rows products, const Fetched& fetched, Int first) const;
+  /// As From, but it may leave the scale to a later multiplication and addition in one.
+  struct Unscaled {
+    Rows rows;
+    Real factor;  ///< Above zero.
+  };
+  Unscaled UnscaledFrom(Rows products, const Fetched& fetched, Int first) const;
+  /// From, less the shifts, in fewer instructions.
+  Rows ShiftedFrom(Rows products, const Fetched& fetched, Int first, const Rows& shifts) const;
   /// Multiplies by the Scale tensor, if there is one.
   Rows WithScaleTensor(Rows rows, const Fetched& fetched) const;
 
@@ -56,9 +61,12 @@ class Scores : public Logarithms {
   /// Changes each score by its element of the tensor, widened, if there is that tensor.
   Rows WithTensor(Rows rows, Tensor tensor, const Fetched& fetched,
                   llvm::function_ref<Real(Real score, Value element)> change) const;
+  /// For WGMMA: a bit for each of so many of a row's elements from `element`, set if it is seen.
+  Int SeenBits(std::size_t row, int element, int count, Int first) const;
+  Rows HiddenOutsideWindow(Rows rows, Int first) const;
   Rows WithinWindow(Rows rows, Int first) const;
 
-  const Wave& wave_;
+  const OwnRows& wave_;
   const Workgroup& workgroup_;
   Ir& ir_;
   std::vector<Interval> seen_by_row_;

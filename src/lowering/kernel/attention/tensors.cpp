@@ -11,7 +11,8 @@ bool HasHeadsOfQ(Tensor tensor) {
 }  // namespace
 
 Real Tensors::SoftmaxScale() const {
-  return {ir, ir.Bitcast(kernel.machine.arguments().back(), ir.builder().getF32Type())};
+  const Value bits = kernel.Argument(kernel.spec.pointer_count + kernel.spec.scalar_count - 1);
+  return {ir, ir.Bitcast(bits, ir.builder().getF32Type())};
 }
 
 Int Tensors::Stride(Tensor tensor, AttentionAccess::Stride which) const {

@@ -13,6 +13,11 @@ class Tensors {
   explicit Tensors(const Kernel& of) : kernel(of), ir(of.ir), spec(of.spec.As<AttentionKernel>()) {}
 
   Int Size(AttentionSize size) const { return kernel.Number({static_cast<int>(size), true}, 32); }
+  /// The own rows that the tensors have.
+  Int OwnExtent() const {
+    return spec.OwnsKeys() ? Size(AttentionSize::Keys)
+                           : Size(AttentionSize::Queries) * spec.group_size;
+  }
   Real SoftmaxScale() const;
   const AttentionAccess& Access(Tensor tensor) const { return spec.tensors.at(tensor); }
 

@@ -3,18 +3,30 @@
 namespace kiln::lowering::attention {
 
 Workgroup::Workgroup(const Kernel& of) : Tensors(of), thread(of.machine.ThreadIndex()) {
-  TakeFromGrid();
+  Take(ItemInGrid());
+}
+
+Workgroup::Workgroup(const Kernel& of, const Item& item)
+    : Tensors(of), thread(of.machine.ThreadIndex()) {
+  Take(item);
+}
+
+void Workgroup::Take(const Item& item) {
+  slice = item.slice;
+  first_own_row = item.first_own_row;
+  split = item.split;
+  key_head = item.key_head;
+  batch = item.batch;
   queries_ = LengthOf(Tensor::QueryLengths, AttentionSize::Queries);
   keys_ = LengthOf(Tensor::KeyLengths, AttentionSize::Keys);
   own_count = queries_ * spec.group_size;
   streamed_count = keys_;
   if (spec.OwnsKeys()) std::swap(own_count, streamed_count);
-  own_extent =
-      spec.OwnsKeys() ? Size(AttentionSize::Keys) : Size(AttentionSize::Queries) * spec.group_size;
+  own_extent = OwnExtent();
   ChooseSteps();
 }
 
-void Workgroup::TakeFromGrid() {
+Item Workgroup::ItemInGrid() const {
   using enum AttentionSize;
   const Int blocks = Size(Blocks);
   const Int count = Size(Batches) * Size(KeyHeads) * Size(Splits) * blocks * spec.slices;
@@ -30,13 +42,15 @@ void Workgroup::TakeFromGrid() {
   const Int stretch = count / xcds;
   index = xcd * stretch + Min(xcd, count - stretch * xcds) + index;
 
-  slice = spec.slices == 1 ? index.Like(0) : take(index.Like(spec.slices));
+  Item item;
+  item.slice = spec.slices == 1 ? index.Like(0) : take(index.Like(spec.slices));
   // Under a causal mask the last queries and the first keys have the most to do, so they go first.
   const Int block = take(blocks);
-  first_own_row = (spec.OwnsKeys() ? block : blocks - block - 1) * spec.OwnRows();
-  split = take(Size(Splits));
-  key_head = take(Size(KeyHeads));
-  batch = index;
+  item.first_own_row = (spec.OwnsKeys() ? block : blocks - block - 1) * spec.OwnRows();
+  item.split = take(Size(Splits));
+  item.key_head = take(Size(KeyHeads));
+  item.batch = index;
+  return item;
 }
 
 Int Workgroup::LengthOf(Tensor lengths, AttentionSize most) const {
@@ -63,18 +77,23 @@ void Workgroup::ChooseSteps() {
   const Interval bottom = SeenBy(Min(first_own_row + spec.OwnRows(), own_count) - 1);
   seen_by_all_ = {bottom.first, top.end};
 
-  const Int first = top.first / spec.step * spec.step;
+  const int span = spec.step * spec.StreamStride();
+  const bool ends_whole =
+      spec.IsWgmma() && spec.Has(spec.OwnsKeys() ? Tensor::QueryLengths : Tensor::KeyLengths);
+  const Int first = ends_whole ? top.first : top.first / span * span;
   const Int has_work = (first_own_row < own_count) & (top.first < bottom.end);
   const Int end = ir.Select(has_work, bottom.end, first);
   const Int splits = Size(AttentionSize::Splits);
-  const Int step_count = (end - first + (spec.step - 1)) / spec.step;
-  const Int share = (step_count + splits - 1) / splits * spec.step;
-  steps.first = first + split * share;
+  const Int step_count = (end - first + (span - 1)) / span;
+  const Int share = (step_count + splits - 1) / splits * span;
+  steps.first = (ends_whole ? end - step_count * span : first) + split * share;
   steps.end = Min(steps.first + share, end);
 }
 
 Int Workgroup::NeedsMask(Int first) const {
-  return (first < seen_by_all_.first) | (seen_by_all_.end < first + spec.step);
+  const Int crosses_edge = (first < seen_by_all_.first) |
+                           (seen_by_all_.end < first + ((spec.step - 1) * spec.StreamStride() + 1));
+  return spec.IsWgmma() ? crosses_edge | IsNegative(first) : crosses_edge;
 }
 
 }  // namespace kiln::lowering::attention

@@ -127,7 +127,7 @@ class Consumer {
       ir_.If(index + workgroup_.tile_stride < workgroup_.tile_count,
              [&] { hopper_.BarArrive((warpgroup_.consumer ^ 1) + 1, both_consumers); });
     }
-    hopper_.WgmmaWaitAll(accumulators);
+    hopper_.WgmmaWaitGroup(0, accumulators);
     ReleaseStepBefore(steps_before, steps);
     return accumulators;
   }

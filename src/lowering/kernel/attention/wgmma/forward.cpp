@@ -1,0 +1,173 @@
+// A step starts its scores and the last step's product with V together. It takes its exponentials
+// while the second is still under way.
+
+#include "lowering/kernel/attention/online_softmax.hpp"
+#include "lowering/kernel/attention/passes.hpp"
+#include "lowering/kernel/attention/wgmma/pipeline.hpp"
+
+namespace kiln::lowering::attention {
+namespace {
+
+/// In pairs, so that no instruction waits for the one before it.
+Real GreatestOf(std::span<const Real> scores) {
+  const std::size_t half = scores.size() / 2;
+  return half == 0 ? scores[0]
+                   : Max(GreatestOf(scores.first(half)), GreatestOf(scores.subspan(half)));
+}
+
+class WgmmaForward {
+ public:
+  WgmmaForward(const WgmmaPipeline& pipeline, const WgmmaPipeline::Turn& turn)
+      : pipeline_(pipeline),
+        keys_(pipeline.rings[0]),
+        values_(pipeline.rings[1]),
+        turn_(turn),
+        warpgroup_(turn.warpgroup),
+        scores_(turn.scores),
+        ir_(pipeline.workgroup.ir) {}
+
+  void Emit() const {
+    pipeline_.own.Await();
+    const Int count = turn_.steps.count;
+    const State last =
+        StateOf(ir_.Loop({count.Like(1), count, count.Like(1)}, FirstStep().ToValues(),
+                         [&](Int step, const Values& carried) {
+                           return LaterStep(step, StateOf(carried)).ToValues();
+                         }));
+    const Int position = turn_.position + count - 1;
+    Running running = last.running;
+    running.weighted =
+        warpgroup_.Accumulate(last.weights, values_.Await(position), running.weighted);
+    values_.Fill();
+    pipeline_.own.Release(turn_.index);
+    running.weighted = warpgroup_.Wait(0, running.weighted);
+    values_.Release(position);
+    Finish(warpgroup_, scores_, running);
+  }
+
+ private:
+  struct State {
+    Values ToValues() const { return Joined(running.ToValues(), weights); }
+
+    Running running;
+    Values weights;  ///< Rounded, and yet to be multiplied by V.
+  };
+
+  struct Absorbed {
+    Rows weights;
+    Int is_rescaled;
+    Reals shrinkage;  ///< Which the weighted sums then still lack.
+  };
+
+  State StateOf(const Values& values) const {
+    const auto weights = values.end() - pipeline_.workgroup.spec.ScoresInLane();
+    return {Running::From(ir_, {values.begin(), weights}, std::ssize(warpgroup_.own_rows())),
+            {weights, values.end()}};
+  }
+
+  State FirstStep() const {
+    const Int first = turn_.steps.FirstRowOf(ir_.Constant(0));
+    const Scores::Fetched fetched = scores_.Fetch(first);
+    Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys_.Await(turn_.position));
+    keys_.Fill();
+    products = warpgroup_.Wait(0, products);
+    keys_.Release(turn_.position);
+
+    Running running = Running::Empty(warpgroup_, values_.tile.result_columns);
+    const Rows rows = scores_.From(warpgroup_.RowsOf(products), fetched, first);
+    Reals in_lane;
+    std::ranges::transform(rows, std::back_inserter(in_lane), GreatestOf);
+    Rescale(warpgroup_, scores_, in_lane, running);
+    const Rows weights = Exponentials({rows, Real::Constant(ir_, 1)}, running);
+    return {running, warpgroup_.Rounded(weights)};
+  }
+
+  State LaterStep(Int step, const State& before) const {
+    const Int position = turn_.position + step;
+    const Int first = turn_.steps.FirstRowOf(step);
+    const Scores::Fetched fetched = scores_.Fetch(first);
+    Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys_.Await(position));
+    keys_.Fill();
+    Running running = before.running;
+    running.weighted =
+        warpgroup_.Accumulate(before.weights, values_.Await(position - 1), running.weighted);
+    values_.Fill();
+    products = warpgroup_.Wait(1, products);
+    keys_.Release(position);
+
+    const Absorbed absorbed =
+        Absorb(scores_.UnscaledFrom(warpgroup_.RowsOf(products), fetched, first), running);
+    Values weights = Flattened(absorbed.weights);
+    pipeline_.workgroup.hopper.Pin(weights);
+    // Outside a branch, ptxas would move the wait up before the exponentials.
+    const auto finished = [&] { return warpgroup_.Wait(0, running.weighted); };
+    const auto types = mlir::ValueRange(running.weighted).getTypes();
+    running.weighted = ir_.IfElse(
+        absorbed.is_rescaled, {types.begin(), types.end()},
+        [&] { return warpgroup_.Scaled(finished(), absorbed.shrinkage); }, finished);
+    values_.Release(position - 1);
+    return {running, warpgroup_.Rounded(Unflattened(ir_, absorbed.weights, weights))};
+  }
+
+  Absorbed Absorb(Scores::Unscaled scores, Running& running) const {
+    // A shift is a rounded product. Beyond this, an unrounded one could be far above it.
+    constexpr float kMostShift = 1 << 20;
+    Reals in_lane;
+    Int is_huge = ir_.Constant(0, 1);
+    for (std::size_t row = 0; row < scores.rows.size(); ++row) {
+      const Real shift = running.shifts[row];
+      in_lane.push_back(GreatestOf(scores.rows[row]) * scores.factor);
+      is_huge = is_huge | ((shift.Like(kMostShift) < Max(shift, -shift)) & warpgroup_.IsReal(row));
+    }
+    Machine& machine = pipeline_.workgroup.kernel.machine;
+    const Int rescales =
+        ir_.Expect(machine.Any(HasOutgrown(warpgroup_, in_lane, running) | is_huge), false);
+
+    const Real one = scores.factor.Like(1);
+    const Rows statistics{
+        running.shifts, running.totals, Reals(in_lane.size(), one), {scores.factor}};
+    Rows all = scores.rows;
+    all.insert(all.end(), statistics.begin(), statistics.end());
+    all = Unflattened(ir_, all, ir_.If(rescales, Flattened(all), [&] {
+      Rows scaled = scores.rows;
+      for (Reals& row : scaled) {
+        for (Real& score : row) score = score * scores.factor;
+      }
+      const Reals shrinkage = Rescale(warpgroup_, scores_, in_lane, running);
+      return Joined(Flattened(scaled),
+                    Flattened({running.shifts, running.totals, shrinkage, {one}}));
+    }));
+    const auto after = all.begin() + std::ssize(in_lane);
+    running.shifts = after[0];
+    running.totals = after[1];
+    return {Exponentials({{all.begin(), after}, after[3][0]}, running), rescales, after[2]};
+  }
+
+  /// Adds them to the totals too.
+  Rows Exponentials(Scores::Unscaled scores, Running& running) const {
+    for (std::size_t row = 0; row < scores.rows.size(); ++row) {
+      for (Real& score : scores.rows[row]) {
+        score = scores_.Exp(MultiplyAdd(score, scores.factor, -running.shifts[row]));
+        running.totals[row] = running.totals[row] + score;
+      }
+    }
+    return scores.rows;
+  }
+
+  const WgmmaPipeline& pipeline_;
+  const TmaRing& keys_;
+  const TmaRing& values_;
+  const WgmmaPipeline::Turn& turn_;
+  const Warpgroup& warpgroup_;
+  const Scores& scores_;
+  Ir& ir_;
+};
+
+}  // namespace
+
+void EmitWgmmaForward(const Kernel& kernel) {
+  const WgmmaPipeline pipeline(kernel);
+  pipeline.ForEachItem([&](const auto& turn) { WgmmaForward(pipeline, turn).Emit(); });
+}
+
+}  // namespace kiln::lowering::attention
