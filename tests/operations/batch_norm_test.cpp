@@ -40,8 +40,13 @@ TEST_P(BatchNorm, ChannelsSpanSeveralTilesAndSmallTrainingIsOneLaunch) {
   EXPECT_GT(workspace_for(Tensor::Packed(kType, {4, 2, 64, 65})), 0);
   EXPECT_EQ(workspace_for(Tensor::ChannelsLast(kType, {4, 8, 32, 32})), 0);
   EXPECT_GT(workspace_for(Tensor::ChannelsLast(kType, {4, 8, 32, 33})), 0);
-  EXPECT_EQ(workspace_for(Tensor::Packed(kType, {16, 4, 7, 7})), 0);
-  EXPECT_GT(workspace_for(Tensor::Packed(kType, {84, 4, 7, 7})), 0);
+  EXPECT_EQ(workspace_for(Tensor::Packed(kType, {167, 4, 7, 7})), 0);
+  EXPECT_GT(workspace_for(Tensor::Packed(kType, {168, 4, 7, 7})), 0);
+  EXPECT_EQ(workspace_for(Tensor::Packed(kType, {300, 3, 3, 6})), 0);
+  // With many channels, each may take several rounds of loads.
+  const Tensor many = Tensor::Packed(kType, {170, 128, 7, 7});
+  EXPECT_EQ(Operation(handle(), BatchNormTraining{many, many}).GetWorkspaceSize(), 0);
+  if (!IsSimulated()) ExpectMatches({many});
   const Tensor large = Tensor::ChannelsLast(kType, {64, 2048, 7, 7});
   EXPECT_GT(Operation(handle(), BatchNormTraining{large, large}).GetWorkspaceSize(), 0);
 }

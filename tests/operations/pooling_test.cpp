@@ -35,11 +35,38 @@ class Pools : public VerifiedTest {
       ExpectRight(PoolingBackward{pooling, x, in_layout(output), x});
     }
   }
+
+  /// Those that have kernels of their own.
+  void ExpectSquareOnesRight(PoolingMode mode, DataType type) const {
+    for (const std::int64_t side : {2, 3}) {
+      for (const ConvolutionAxis& axis :
+           {ConvolutionAxis{2, 1, side - 1, 0}, {1, 1, 1, side - 1}}) {
+        const Pooling pooling{mode, {side, side}, {axis, axis}};
+        // The width is rounded up, so that the last window overhangs.
+        const Dims input{2, 16, side, 8};
+        const Dims output{2, 16, axis.OutputExtent(side, side),
+                          axis.OutputExtent(7 + axis.stride, side)};
+        for (const std::vector<int>& order : {std::vector{0, 1, 2, 3}, {0, 2, 3, 1}}) {
+          const Tensor x = Tensor::Packed(type, input, order);
+          ExpectRight(PoolingForward{pooling, x, Tensor::Packed(type, output, order)});
+          ExpectRight(PoolingBackward{pooling, x, Tensor::Packed(type, output, order), x});
+        }
+      }
+    }
+    for (const std::int64_t stride : {1, 2}) {
+      const Pooling pooling{mode, {3, 3}, {{2, 1, 1, 1}, {stride, 1, 1, 1}}};
+      const Tensor x = Tensor::Packed(type, {2, 3, 5, 16 * stride});
+      const Tensor y = Tensor::Packed(type, {2, 3, 3, 16});
+      ExpectRight(PoolingForward{pooling, x, y});
+      ExpectRight(PoolingBackward{pooling, x, y, x});
+    }
+  }
 };
 KILN_ON_EVERY_DEVICE(Pools);
 
 TEST_P(Pools, MaxHasThreeProgramsInEachLayout) {
   ExpectRandomOnesRight(std::array{PoolingMode::Max}, DataType::Bf16);
+  ExpectSquareOnesRight(PoolingMode::Max, DataType::Bf16);
   ExpectRight(PoolingForward{{PoolingMode::Max, {2, 2}},
                              Tensor::Packed(DataType::Bf16, {2, 8, 2, 2}),
                              Tensor::Packed(DataType::Bf16, {2, 8, 1, 1})});
@@ -49,6 +76,8 @@ TEST_P(Pools, MaxHasThreeProgramsInEachLayout) {
 TEST_P(Pools, AveragesHaveTwoProgramsInEachLayout) {
   ExpectRandomOnesRight(std::array{PoolingMode::Average, PoolingMode::AverageWithPadding},
                         DataType::F32);
+  for (const PoolingMode mode : {PoolingMode::Average, PoolingMode::AverageWithPadding})
+    ExpectSquareOnesRight(mode, DataType::F32);
   EXPECT_EQ(Compiles(), 4);
 }
 

@@ -15,7 +15,8 @@ class Reductions : public VerifiedTest {
 KILN_ON_EVERY_DEVICE(Reductions);
 
 TEST_P(Reductions, SoftmaxTakesAnySizeAndLargeAndMaskedInputsWithTwoPrograms) {
-  for (const Dims& dims : {Dims{33, 16}, {2, 3, 197}, {2, 4096}, {1, 2500}, {1, 33000}}) {
+  for (const Dims& dims :
+       {Dims{33, 16}, {2, 3, 197}, {2, 4096}, {1, 2500}, {1, 33000}, {1, 66000}}) {
     const Tensor x = Tensor::Packed(Bf16, dims);
     ExpectRight(SoftmaxForward{x, x});
     ExpectRight(SoftmaxBackward{x, x, x});
@@ -30,6 +31,22 @@ TEST_P(Reductions, SoftmaxTakesAnySizeAndLargeAndMaskedInputsWithTwoPrograms) {
   EXPECT_THAT(std::span(y).subspan(62, 2), Each(0.5));
   EXPECT_THAT(std::span(y).last(64), Each(testing::IsNan()));
   EXPECT_EQ(Compiles(), 2);
+}
+
+TEST_P(Reductions, TakeRowsThatStartAnywhereInAVector) {
+  // For part of a wave, for a large workgroup and more than its registers, and split.
+  for (const Dims& dims : {Dims{72, 17}, {8, 197}, {4, 16390}, {4, 32770}}) {
+    const Tensor x = Tensor::Packed(F32, dims);
+    const Tensor row = Tensor::Packed(F16, {dims[1]});
+    ExpectRight(SoftmaxForward{x, x});
+    ExpectRight(NormForward{{}, x, Tensor::Packed(Bf16, dims), row, row, 1e-5, true});
+  }
+  const Tensor padded{F16, {5, 20}, {21, 1}};
+  ExpectRight(SoftmaxForward{padded, padded});
+  for (const ReduceMode mode : {ReduceMode::Mean, ReduceMode::Max}) {
+    ExpectRight(ReduceForward{mode, Tensor::Packed(F16, {3, 56, 7, 7}),
+                              Tensor::Packed(F16, {3, 56, 1, 1})});
+  }
 }
 
 TEST_P(Reductions, LogSoftmaxGoesAcrossRowsThatAreSideBySide) {

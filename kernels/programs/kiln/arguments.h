@@ -13,6 +13,10 @@ constexpr int kVectorBytes = 16;
 constexpr int kMostDims = 8;
 /// So that a group has a work-item for each column of its tile.
 constexpr int kMostTileVectors = 32;
+/// Batch norm's one launch has up to so many work-items in a group, and loads in flight.
+constexpr int kSmallGroupSize = 512;
+constexpr int kSmallWideTurns = 8;
+constexpr int kSmallNarrowTurns = 16;
 
 /// Batch norm has up to three tensors of one shape.
 enum Position { kFirst, kSecond, kResult, kPositions };

@@ -43,6 +43,7 @@ KILN_BOTH_WIDTHS(kiln_sum_gradients, SumGradients,
 extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
     kiln_parameter_gradients(Walk walk, const Pair* pairs, Normalization all, float* dscale,
                              float* dbias) {
+  AwaitEarlierKernels();
   const Pair sum =
       SumOverChannel(walk, pairs, [](Pair sums, unsigned) KILN_INLINE { return sums; });
   if (threadIdx.x != 0) return;

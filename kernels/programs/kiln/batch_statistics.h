@@ -7,10 +7,19 @@ using namespace kiln_kernels;
 template <int kWidth>
 __device__ __forceinline__ void Moments(const Walk& walk, const Tensors& tensors, Pair* pairs) {
   const Walker<kWidth> walker(walk, tensors);
-  Pair moments[kWidth];
-  if (!BandMoments(walker, moments)) return;
+  Pair sums[kWidth] = {};
+  Vector<FIRST, kWidth> pivot{};
+  if (!walker.IsIdle()) {
+    pivot = Pivot<kWidth>(walker.BandRows(), [&](unsigned row) KILN_INLINE {
+      return walker.template Read<false>(walker.RowOfBand(row)).first;
+    });
+    walker.template ForEachRow<false>([&](const Inputs<kWidth>& inputs)
+                                          KILN_INLINE { AddDistances(sums, inputs.first, pivot); });
+  }
+  if (!walker.SumOverBand(sums)) return;
+  ToMoments(sums, pivot, static_cast<float>(walker.BandRows()));
 #pragma unroll
-  for (int lane = 0; lane < kWidth; ++lane) walker.PairOf(pairs, lane) = moments[lane];
+  for (int lane = 0; lane < kWidth; ++lane) walker.PairOf(pairs, lane) = sums[lane];
 }
 
 KILN_BOTH_WIDTHS(kiln_moments, Moments, (Walk walk, Tensors tensors, Pair* pairs),
@@ -19,6 +28,7 @@ KILN_BOTH_WIDTHS(kiln_moments, Moments, (Walk walk, Tensors tensors, Pair* pairs
 extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
     kiln_statistics(Walk walk, const Pair* pairs, float epsilon, float* means,
                     float* inverse_deviations, RunningStatistics running) {
+  AwaitEarlierKernels();
   const unsigned channel = blockIdx.x;
   if (walk.rows == 0) {
     if (running.mean == nullptr || threadIdx.x != 0) return;
@@ -36,6 +46,7 @@ extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
 
   const float count = walk.channel_elements;
   const float shift = sum.first / count;
-  StatisticsWriter{epsilon, means, inverse_deviations, running}.Write(
-      channel, {pivot + shift, fmaf(-sum.first, shift, sum.second)}, count);
+  const StatisticsWriter writer{epsilon, means, inverse_deviations, running};
+  writer.Write(channel, {pivot + shift, fmaf(-sum.first, shift, sum.second)}, count,
+               writer.RunningOf(channel));
 }

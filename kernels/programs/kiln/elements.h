@@ -52,6 +52,13 @@ __device__ __forceinline__ float Exp2(float x) {
 #endif
 }
 
+/// Every kernel starts with this. On Hopper it is launched while the one before it still runs.
+__device__ __forceinline__ void AwaitEarlierKernels() {
+#if defined(KILN_BACKEND_CUDA) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 struct f32 {
   using Bits = float;
   static __device__ __forceinline__ float Decode(Bits bits) { return bits; }
@@ -123,11 +130,14 @@ struct Vector {
 
 }  // namespace kiln_kernels
 
-/// Defines the kernels name_wide and name_narrow from a function template over the vector width.
-#define KILN_BOTH_WIDTHS(name, Function, parameters, arguments)                       \
-  extern "C" __global__ void __launch_bounds__(kGroupSize) name##_wide parameters {   \
-    Function<kWide> arguments;                                                        \
-  }                                                                                   \
-  extern "C" __global__ void __launch_bounds__(kGroupSize) name##_narrow parameters { \
-    Function<1> arguments;                                                            \
+/// Defines a kernel for groups of up to `most_threads`, which makes the call that follows.
+#define KILN_KERNEL(name, most_threads, parameters, ...)                       \
+  extern "C" __global__ void __launch_bounds__(most_threads) name parameters { \
+    kiln_kernels::AwaitEarlierKernels();                                       \
+    __VA_ARGS__;                                                               \
   }
+
+/// Defines the kernels name_wide and name_narrow from a function template over the vector width.
+#define KILN_BOTH_WIDTHS(name, Function, parameters, arguments)               \
+  KILN_KERNEL(name##_wide, kGroupSize, parameters, Function<kWide> arguments) \
+  KILN_KERNEL(name##_narrow, kGroupSize, parameters, Function<1> arguments)

@@ -16,6 +16,14 @@ enum Access {
 /// Bits for the formulas that read a tensor.
 enum Use { kInTerms = 1, kInRowResults = 2, kInElementResults = 4 };
 
+/// Bits for what a sweep does to have a tensor's elements.
+enum Source {
+  kStreamed = 1,  ///< It loads a chunk of them at once.
+  kCached = 2,    ///< They are few, so it can load each vector when it needs it.
+  kPerRow = 4,    ///< It loads the row's one.
+  kAnySource = kStreamed | kCached | kPerRow,
+};
+
 /// A formula's values are the two totals of a reduction, and then the inputs.
 constexpr int kTotals = 2;
 
@@ -26,6 +34,8 @@ constexpr int kSweepDims = 4;
 /// The loads of each tensor that a work-item has in flight, which make a team's chunk of a row.
 constexpr int kWideTurns = 4;
 constexpr int kNarrowTurns = 8;
+/// A sweep that streams one tensor has few enough registers for workgroups of this size.
+constexpr int kLargeGroupSize = 512;
 
 /// From the innermost. Those past the rank are 1.
 struct SweepDims {
@@ -59,8 +69,10 @@ struct SweepLaunch {
   SweepStage stage;
   unsigned tiles;  ///< The workgroups that cover the rows once.
   unsigned split_length;
-  unsigned team_bits;  ///< log2 of a team's work-items,
-  unsigned gap_bits;   ///< and of the distance between them.
+  unsigned teams;      ///< In a workgroup.
+  unsigned team_size;  ///< A power of two, or else whole waves that are all of the workgroup.
+  unsigned team_bits;  ///< log2 of that, rounded up,
+  unsigned gap_bits;   ///< and of the distance between a team's work-items.
 };
 
 /// What a reduction makes of some elements. reducers.h gives the fields their meanings.

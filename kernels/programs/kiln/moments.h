@@ -7,12 +7,9 @@
 namespace kiln_kernels {
 
 /// The median of three rows, since one far from the rest would bring the cancellation back.
-template <int kWidth>
-__device__ __forceinline__ Vector<FIRST, kWidth> Pivot(const Walker<kWidth>& walker) {
-  const auto at = [&](Long row) KILN_INLINE {
-    return walker.template Read<false>(walker.RowOfBand(row)).first;
-  };
-  const auto a = at(0), b = at(walker.BandRows() / 3), c = at(walker.BandRows() * 2 / 3);
+template <int kWidth, typename Read>
+__device__ __forceinline__ Vector<FIRST, kWidth> Pivot(unsigned rows, Read read) {
+  const auto a = read(0), b = read(rows / 3), c = read(rows * 2 / 3);
   Vector<FIRST, kWidth> pivot;
 #pragma unroll
   for (int lane = 0; lane < kWidth; ++lane)
@@ -20,36 +17,39 @@ __device__ __forceinline__ Vector<FIRST, kWidth> Pivot(const Walker<kWidth>& wal
   return pivot;
 }
 
-/// Whether this work-item is left with each column's mean over the band, and its squared
-/// deviations. The whole group calls it.
 template <int kWidth>
-__device__ __forceinline__ bool BandMoments(const Walker<kWidth>& walker, Pair (&moments)[kWidth]) {
-  Pair sums[kWidth] = {};
-  Vector<FIRST, kWidth> pivot{};
-  if (!walker.IsIdle()) {
-    pivot = Pivot(walker);
-    walker.template ForEachRow<false>([&](const Inputs<kWidth>& inputs) KILN_INLINE {
+__device__ __forceinline__ void AddDistances(Pair (&sums)[kWidth],
+                                             const Vector<FIRST, kWidth>& input,
+                                             const Vector<FIRST, kWidth>& pivot) {
 #pragma unroll
-      for (int lane = 0; lane < kWidth; ++lane) {
-        const float distance = inputs.first[lane] - pivot[lane];
-        AddTo(sums[lane], {distance, distance * distance});
-      }
-    });
+  for (int lane = 0; lane < kWidth; ++lane) {
+    const float distance = input[lane] - pivot[lane];
+    AddTo(sums[lane], {distance, distance * distance});
   }
-  if (!walker.SumOverBand(sums)) return false;
-  const float share = 1.0f / static_cast<float>(walker.BandRows());
+}
+
+/// From those sums to each column's mean and squared deviations.
+template <int kWidth>
+__device__ __forceinline__ void ToMoments(Pair (&sums)[kWidth], const Vector<FIRST, kWidth>& pivot,
+                                          float rows) {
+  const float share = 1.0f / rows;
 #pragma unroll
   for (int lane = 0; lane < kWidth; ++lane) {
     const float shift = sums[lane].first * share;
-    moments[lane] = {pivot[lane] + shift, sums[lane].second - sums[lane].first * shift};
+    sums[lane] = {pivot[lane] + shift, sums[lane].second - sums[lane].first * shift};
   }
-  return true;
 }
 
 /// Where a channel's statistics go. The two that are saved may be null.
 struct StatisticsWriter {
-  /// From its mean and its squared deviations. Gives the inverse deviation.
-  __device__ __forceinline__ float Write(unsigned channel, Pair moments, float count) const {
+  __device__ __forceinline__ Pair RunningOf(unsigned channel) const {
+    return running.mean == nullptr ? Pair{}
+                                   : Pair{running.mean[channel], running.variance[channel]};
+  }
+
+  /// From its mean and its squared deviations, and RunningOf it. Gives the inverse deviation.
+  __device__ __forceinline__ float Write(unsigned channel, Pair moments, float count,
+                                         Pair before) const {
     const float variance = moments.second < 0.0f ? 0.0f : moments.second / count;
     const float inverse_deviation = 1.0f / sqrtf(variance + epsilon);
     if (means != nullptr) {
@@ -59,8 +59,8 @@ struct StatisticsWriter {
     if (running.mean == nullptr) return inverse_deviation;
     const float unbiased = count > 1.0f ? variance * (count / (count - 1.0f)) : variance;
     const float kept = 1.0f - running.momentum;
-    running.next_mean[channel] = kept * running.mean[channel] + running.momentum * moments.first;
-    running.next_variance[channel] = kept * running.variance[channel] + running.momentum * unbiased;
+    running.next_mean[channel] = kept * before.first + running.momentum * moments.first;
+    running.next_variance[channel] = kept * before.second + running.momentum * unbiased;
     return inverse_deviation;
   }
 

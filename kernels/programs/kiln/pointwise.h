@@ -80,6 +80,7 @@ __device__ __forceinline__ Inputs<kWidth> ReadDense(const Addresses& tensors, Lo
 /// For aligned tensors with one layout and no gaps.
 extern "C" __global__ void __launch_bounds__(kGroupSize)
     kiln_dense(Addresses tensors, Scalars scalars, Long count) {
+  AwaitEarlierKernels();
   constexpr int kTurns = Inputs<1>::kCount <= kMostUnrolledInputs ? kUnroll : 1;
   constexpr Long kStep = kGroupSize * kWide;
   const Long whole = count - count % kWide;
@@ -165,6 +166,7 @@ __device__ __forceinline__ void MapStrided(const Addresses& tensors, const Scala
 extern "C" __global__ void __launch_bounds__(kGroupSize)
     kiln_strided_wide(Addresses tensors, Scalars scalars, Long count, Extents extents,
                       AllStrides strides, unsigned whole_vectors) {
+  AwaitEarlierKernels();
   const unsigned first = blockIdx.x * kStridedUnroll * kGroupSize + threadIdx.x;
   if (first < count)
     MapStrided<kWide, kStridedUnroll, unsigned>(tensors, scalars, first, count, extents, strides,
@@ -174,6 +176,7 @@ extern "C" __global__ void __launch_bounds__(kGroupSize)
 extern "C" __global__ void __launch_bounds__(kGroupSize)
     kiln_strided_narrow(Addresses tensors, Scalars scalars, Long count, Extents extents,
                         AllStrides strides, unsigned whole_vectors) {
+  AwaitEarlierKernels();
   for (Long index = Long{blockIdx.x} * kGroupSize + threadIdx.x; index < count;
        index += Long{gridDim.x} * kGroupSize)
     MapStrided<1, 1, Long>(tensors, scalars, index, count, extents, strides, whole_vectors);

@@ -9,13 +9,13 @@
 namespace kiln_kernels {
 
 /// kPosition is among the kernel's addresses, where the inputs come first.
-template <int kPosition, typename Element, Access kHow, bool kIsSameAlongRow, int kUsers>
+template <int kPosition, typename Element, Access kHow, Source kFrom, int kUsers>
 struct Slot {
   using Type = Element;
   using Bits = typename Element::Bits;
   static constexpr int kIndex = kPosition;
   static constexpr Access kAccess = kHow;
-  static constexpr bool kIsPerRow = kIsSameAlongRow;
+  static constexpr Source kSource = kFrom;
   static constexpr int kUses = kUsers;
 };
 
@@ -28,6 +28,12 @@ struct SlotList {
   static __device__ __forceinline__ void ForEach([[maybe_unused]] Visit visit) {
     (visit(Slots()), ...);
   }
+};
+
+/// The slot, with its lanes moved one by one if kIsSplit.
+template <typename Other, bool kIsSplit>
+struct LaneByLane : Other {
+  static constexpr Access kAccess = kIsSplit ? kStrided : Other::kAccess;
 };
 
 template <typename Element, int kCount>
@@ -85,15 +91,22 @@ struct InputVectors<kWidth, SlotList<Slots...>> : Loaded<Slots, kWidth>... {
   using Values = ArrayOf<float, kTotals + sizeof...(Slots)>;
 
   /// Those with a use in kUses and none in kSkipped, from address_of(slot, lane).
-  template <int kUses, int kSkipped = 0, typename AddressOf>
+  template <int kUses, int kSkipped = 0, int kSources = kAnySource, typename AddressOf>
   __device__ __forceinline__ void Load(AddressOf address_of) {
     SlotList<Slots...>::ForEach([&](auto slot) KILN_INLINE {
       using Input = decltype(slot);
-      if constexpr ((Input::kUses & kUses) != 0 && (Input::kUses & kSkipped) == 0) {
+      if constexpr ((Input::kUses & kUses) != 0 && (Input::kUses & kSkipped) == 0 &&
+                    (Input::kSource & kSources) != 0) {
         static_cast<Loaded<Input, kWidth>&>(*this).Load(
             [&](int lane) KILN_INLINE { return address_of(slot, lane); });
       }
     });
+  }
+
+  /// With those that are kPerRow from `others`.
+  __device__ __forceinline__ InputVectors With(const InputVectors& others) const {
+    return {
+        static_cast<const Loaded<Slots, kWidth>&>(Slots::kSource == kPerRow ? others : *this)...};
   }
 
   /// What the formulas read.
@@ -103,11 +116,15 @@ struct InputVectors<kWidth, SlotList<Slots...>> : Loaded<Slots, kWidth>... {
   }
 };
 
-/// Writes each result's formula of values_of(lane) at address_of(slot, lane). Only a result that is
-/// not contiguous may have fewer lanes than kWidth.
+template <int kWidth>
+constexpr unsigned kAllLanes = (1U << kWidth) - 1;
+
+/// Writes each result's formula of values_of(lane) at address_of(slot, lane), for each lane that
+/// has its bit in `lanes`.
 template <typename Results, int kWidth, typename ValuesOf, typename AddressOf>
 __device__ __forceinline__ void WriteResults(const float* scalars, ValuesOf values_of,
-                                             AddressOf address_of, int lanes = kWidth) {
+                                             AddressOf address_of,
+                                             unsigned lanes = kAllLanes<kWidth>) {
   Results::ForEach([&](auto slot) KILN_INLINE {
     using Result = decltype(slot);
 
@@ -115,13 +132,13 @@ __device__ __forceinline__ void WriteResults(const float* scalars, ValuesOf valu
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane)
       vector.Set(lane, Result::Compute(values_of(lane).values, scalars));
-    if constexpr (Result::kAccess == kContiguous) {
+    if (Result::kAccess == kContiguous && lanes == kAllLanes<kWidth>) {
       vector.StoreAt(address_of(slot, 0), 0);
     } else {
 #pragma unroll
       for (int lane = 0; lane < kWidth; ++lane) {
         auto* address = address_of(slot, lane);
-        if (lane < lanes) *address = vector.lanes[lane];
+        if ((lanes >> lane & 1) != 0) *address = vector.lanes[lane];
       }
     }
   });

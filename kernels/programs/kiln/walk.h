@@ -103,20 +103,6 @@ class Walker {
     }
   }
 
-  /// Writes compute(inputs, lane) for each row of the first tensor.
-  template <typename Compute>
-  __device__ __forceinline__ void TransformRows(Compute compute) const {
-    const Row step = RowAt(height_);
-    Row row = RowOfBand(rank_);
-    ForEachRow<false>([&](const Inputs<kWidth>& inputs) KILN_INLINE {
-      Vector<RESULT, kWidth> result;
-#pragma unroll
-      for (int lane = 0; lane < kWidth; ++lane) result.Set(lane, compute(inputs, lane));
-      result.StoreAt(tensors_.result, Offset(row, kResult));
-      row = After(row, step);
-    });
-  }
-
   /// Writes compute(numbers_of(channel), inputs, lane) over a band of kUnroll rows for each
   /// work-item. The whole group calls it, and finds each column's numbers while the rows travel.
   template <bool kHasSecond, typename NumbersOf, typename Compute>

@@ -141,7 +141,8 @@ class BatchNormDefinition final : public Definition {
     const std::vector<Program> programs = handle.LoadPrograms(Programs());
     if (programs.empty()) return {};
     const WalkPlan plan = WalkFor(static_cast<std::int64_t>(handle.GetMaxComputeUnits()));
-    if (IsTraining() && plan.whole) return TrainingInOneLaunch(handle, programs.front(), plan);
+    if (IsTraining() && plan.whole)
+      return TrainingInOneLaunch(handle, programs.front(), *plan.whole);
     std::optional<BatchStatistics> statistics;
     if (programs.size() > 1) statistics.emplace(handle, programs.back(), plan, *Planned(Epsilon));
     if (IsBackward()) return LoadBackward(handle, programs.front(), plan, statistics);
@@ -198,10 +199,9 @@ class BatchNormDefinition final : public Definition {
   }
 
   Kernels TrainingInOneLaunch(const Handle& handle, const Program& program,
-                              const WalkPlan& plan) const {
-    const char* kernel = plan.is_whole_wide ? "kiln_train_wide" : "kiln_train_narrow";
-    return {[train = Bind(handle, program, kernel, plan.whole->tiles), walk = *plan.whole,
-             with = ParametersOf(norm_.activation), epsilon = Planned(Epsilon),
+                              const WalkPlan::Whole& whole) const {
+    return {[train = Bind(handle, program, whole.kernel, whole.walk.tiles, whole.group_size),
+             walk = whole.walk, with = ParametersOf(norm_.activation), epsilon = Planned(Epsilon),
              momentum = Planned(Momentum), is_saved = norm_.tensors.contains(Mean)](
                 const Addresses& addresses, Launcher& launch) {
       Normalization all = NormalizationOf(addresses);

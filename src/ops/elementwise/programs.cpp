@@ -4,6 +4,7 @@
 #include "problem/limits.hpp"
 #include "problem/operands.hpp"
 #include "problem/pointwise/functions.hpp"
+#include "runtime/launcher.hpp"
 #include "support/digest.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
@@ -73,8 +74,13 @@ std::string FunctionInHip(std::string_view name, const Formula& formula) {
 
 KernelInvoke Bind(const Handle& handle, const Program& program, std::string_view kernel,
                   std::int64_t groups, int group_size) {
-  return handle.Run(Kernel(program, kernel, {static_cast<std::size_t>(group_size)},
-                           {static_cast<std::size_t>(groups * group_size)}));
+  const KernelInvoke invoke =
+      handle.Run(Kernel(program, kernel, {static_cast<std::size_t>(group_size)},
+                        {static_cast<std::size_t>(groups * group_size)}));
+  const Architecture* architecture = handle.GetTargetProperties().target().architecture();
+  return architecture != nullptr && architecture->HasCapability("HasDependentLaunch")
+             ? Launcher::WithDependentLaunch(invoke)
+             : invoke;
 }
 
 kiln_kernels::Parameters ParametersOf(const Activation& activation) {

@@ -26,6 +26,7 @@ ProgramSpec OperationProgram(std::string_view name, std::string_view preamble);
 /// As HIP, the function `float NAME(const float* tensors, const float* scalars)`.
 std::string FunctionInHip(std::string_view name, const Formula& formula);
 
+/// The kernel must start with AwaitEarlierKernels.
 KernelInvoke Bind(const Handle& handle, const Program& program, std::string_view kernel,
                   std::int64_t groups, int group_size = kiln_kernels::kGroupSize);
 

@@ -5,6 +5,7 @@
 #include "support/fail.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace kiln {
 namespace {
@@ -81,17 +82,36 @@ Walk InBands(Walk walk, std::int64_t rows_per_item) {
   return walk;
 }
 
-/// With the widest tiles that leave each work-item few rows; nothing if even the narrowest do not.
-std::optional<Walk> InOneBand(Walk walk, int width) {
-  // Four rounds of loads, twice, should take about as long as the two launches that they save.
-  constexpr std::int64_t kMostRows = 4 * kUnroll;
-  for (std::int64_t tile = TileVectors(walk, width); tile > 0; tile /= 2) {
-    if (walk.rows > kMostRows * (kGroupSize / tile)) continue;
-    walk.tile_vectors = static_cast<unsigned>(tile);
-    walk.tiles = static_cast<unsigned>(CeilDiv(walk.vectors.extent, tile));
-    return InBands(walk, kMostRows);
-  }
-  return std::nullopt;
+/// Nothing if a channel is too long, or if three launches would be quicker.
+std::optional<WalkPlan::Whole> WholeChannels(Walk walk, int width, const TensorTriple& tensors) {
+  using kiln_kernels::kSmallGroupSize;
+  constexpr std::int64_t kMostRounds = 4;
+  constexpr std::int64_t kMostSmallElements = 1 << 20;
+  constexpr std::int64_t kSmallestGroup = 64;
+  const std::int64_t turns =
+      width > 1 ? kiln_kernels::kSmallWideTurns : kiln_kernels::kSmallNarrowTurns;
+  std::int64_t tile = TileVectors(walk, width);
+  // A narrow tile wastes bandwidth, unless a channel's own elements are neighbours. A second round
+  // then pays if there are channels enough to keep most compute units busy.
+  const bool is_small = tensors[0]->ElementCount() <= kMostSmallElements;
+  const bool repeats = tile == 1 && walk.vectors.extent >= 128;
+  const auto fits_32_bits = [](const Tensor* tensor) { return tensor->Span() <= INT32_MAX; };
+  if ((tile > 1 && !is_small) || !std::ranges::all_of(tensors, fits_32_bits) ||
+      walk.rows > kSmallGroupSize * turns * (repeats ? kMostRounds : 1))
+    return std::nullopt;
+
+  // Narrower tiles spread the work over more groups.
+  while (tile > 1 && walk.rows * tile > kSmallGroupSize * turns / 4) tile /= 2;
+  walk.tile_vectors = static_cast<unsigned>(tile);
+  walk.tiles = static_cast<unsigned>(CeilDiv(walk.vectors.extent, tile));
+  const std::int64_t items =
+      std::max({CeilDiv(walk.rows, turns / 2) * tile, tile * width, kSmallestGroup});
+  const char* kernel = width == 1                        ? "kiln_train_narrow"
+                       : width < VectorElements(tensors) ? "kiln_train_half"
+                                                         : "kiln_train_wide";
+  return WalkPlan::Whole{walk, kernel,
+                         static_cast<int>(std::bit_ceil<unsigned>(static_cast<unsigned>(
+                             std::min<std::int64_t>(items, kSmallGroupSize))))};
 }
 
 }  // namespace
@@ -122,13 +142,15 @@ WalkPlan::WalkPlan(const TensorTriple& tensors, std::int64_t summing_groups) {
                         : std::nullopt;
   if (wide) width = VectorElements(tensors);
   const Walk narrow = WalkOver(columns[0], rows[0], rows[1]);
-  is_whole_wide =
-      wide && (wide->columns_per_channel == 1 || std::cmp_equal(wide->columns_per_channel, width));
-  // Its narrow tiles waste bandwidth, unless each vector lies within a channel.
-  constexpr std::int64_t kMostSmallElements = 1 << 20;
-  if (narrow.rows * static_cast<std::int64_t>(narrow.vectors.extent) <= kMostSmallElements ||
-      (is_whole_wide && wide->columns_per_channel > 1))
-    whole = is_whole_wide ? InOneBand(*wide, width) : InOneBand(narrow, 1);
+  whole = WholeChannels(narrow, 1, tensors);
+  // Half vectors serve an image such as 14x14.
+  for (const int lanes : {VectorElements(tensors) / 2, VectorElements(tensors)}) {
+    const auto in_vectors =
+        AllowsVectors(tensors) ? WideWalk(columns[0], rows[0], rows[1], lanes) : std::nullopt;
+    if (in_vectors &&
+        (in_vectors->columns_per_channel == 1 || in_vectors->vectors.extent == channels))
+      whole = WholeChannels(*in_vectors, lanes, tensors);
+  }
 
   Walk walk = wide.value_or(narrow);
   const std::int64_t tiles = CeilDiv(walk.vectors.extent, TileVectors(walk, width));

@@ -19,9 +19,13 @@ struct WalkPlan {
   kiln_kernels::Walk summing{};  ///< In few bands, since each costs a pair for every column.
   kiln_kernels::Walk mapping{};  ///< In many, which keeps every compute unit busy to the end.
 
-  /// For tensors so small that a group can take whole channels, in one band.
-  std::optional<kiln_kernels::Walk> whole;
-  bool is_whole_wide = false;
+  /// For tensors so small that a group can take whole channels.
+  struct Whole {
+    kiln_kernels::Walk walk;
+    std::string_view kernel;
+    int group_size;
+  };
+  std::optional<Whole> whole;
 };
 
 }  // namespace kiln

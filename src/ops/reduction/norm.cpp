@@ -65,8 +65,10 @@ class NormShape {
       return {operand, Spread(operand, extents, statistic_dims_), groups_ > 0 && !is_split_};
     }
     if (operand == Scale || operand == Bias || operand == Dscale || operand == Dbias) {
-      if (groups_ == 0) return {operand, Spread(operand, dims_, parameter_dims_)};
-      return {operand, ViewOf(Spread(operand, operation_.tensors.at(X).dims, {1}))};
+      return {.operand = operand,
+              .view = groups_ == 0 ? Spread(operand, dims_, parameter_dims_)
+                                   : ViewOf(Spread(operand, operation_.tensors.at(X).dims, {1})),
+              .is_parameter = true};
     }
     CheckSameDims(operation_, operand, X);
     return {operand, ViewOf(tensor)};

@@ -19,6 +19,7 @@ using kiln_kernels::kPoolingAxes;
 constexpr std::int64_t kLongestPoolingAxis = 1 << 29;
 /// The kernels number them in f32.
 constexpr std::int64_t kMostTaps = 1 << 24;
+constexpr std::string_view kRowKernels = "kiln_pool_rows_by_";
 
 std::int64_t TapsOf(const Pooling& pooling) {
   return std::reduce(pooling.window.begin(), pooling.window.end(), std::int64_t{1},
@@ -82,24 +83,21 @@ class PoolingPlanner {
     const Tensor& result = tensors.back().view;
     if (result.ElementCount() == 0) return;
     const bool is_channels_last = InnermostDim(input_) == 1;
-    bool is_wide = is_channels_last && input_.dims[1] % slots.Width() == 0;
+    const int vector_dim = is_channels_last ? 1 : static_cast<int>(input_.dims.size()) - 1;
     std::vector<kiln_kernels::PoolingStrides> strides;
-    for (const FusedTensor& tensor : tensors) {
-      strides.push_back(StridesOf(tensor.view));
-      if (slots.AccessOf(tensor, 1) != kiln_kernels::kContiguous) continue;
-      const auto& [batch, channel, axes] = strides.back();
-      is_wide = is_wide &&
-                std::gcd(std::gcd(batch, axes[0]), std::gcd(axes[1], axes[2])) % slots.Width() == 0;
-    }
+    for (const FusedTensor& tensor : tensors) strides.push_back(StridesOf(tensor.view));
+    const std::string kernel = KernelFor(slots, vector_dim, pool.ends_with("Gradient"));
+    const kiln_kernels::PoolingShape shape =
+        ShapeFor(result, kernel.starts_with(kRowKernels) ? vector_dim : 1, slots.Width());
     const std::string preamble =
-        slots.Preamble(is_channels_last ? std::optional(1) : std::nullopt, {}) +
+        slots.Preamble(vector_dim, {}) +
         fmt::format("#define POOL {}\nconstexpr bool kInnermostIsKept = {};\n", pool,
                     is_channels_last);
     passes.push_back({OperationProgram("pooling", preamble),
-                      [=, shape = ShapeFor(result, slots.Width()), arguments = slots.Arguments()](
-                          const Handle& handle, const Program& program) -> Kernels {
+                      [=, arguments = slots.Arguments()](const Handle& handle,
+                                                         const Program& program) -> Kernels {
                         const KernelInvoke invoke =
-                            Bind(handle, program, is_wide ? "kiln_pool_wide" : "kiln_pool_narrow",
+                            Bind(handle, program, kernel,
                                  CeilDiv(shape.work_items, kiln_kernels::kGroupSize));
                         return {[=](const Addresses& addresses, Launcher& launcher) {
                                   arguments.Launch(launcher, invoke, addresses, strides, shape);
@@ -113,6 +111,45 @@ class PoolingPlanner {
  private:
   /// With fewer than three axes, the first are missing.
   std::size_t MissingAxes() const { return kPoolingAxes - pooling_.window.size(); }
+
+  static bool AllowsVectors(const Slots& slots, int vector_dim) {
+    const auto is_aligned = [&](const FusedTensor& tensor) {
+      if (slots.AccessOf(tensor, vector_dim) != kiln_kernels::kContiguous) return true;
+      Tensor view = Repeating(tensor.view);
+      view.strides[vector_dim] = view.dims[vector_dim];
+      return std::ranges::all_of(view.strides,
+                                 [&](auto stride) { return stride % slots.Width() == 0; });
+    };
+    const std::vector<FusedTensor> tensors = slots.Tensors();
+    return tensors.back().view.dims[vector_dim] % slots.Width() == 0 &&
+           std::ranges::all_of(tensors, is_aligned);
+  }
+
+  /// Of a square window with no dilation, in an image that is no smaller; otherwise 0.
+  std::int64_t SquareSide() const {
+    const std::int64_t side = pooling_.window.front();
+    const auto suits = [&](std::size_t axis) {
+      return pooling_.window[axis] == side && pooling_.axes[axis].dilation == 1 &&
+             input_.dims[2 + axis] >= side;
+    };
+    return pooling_.window.size() == 2 && suits(0) && suits(1) ? side : 0;
+  }
+
+  /// The cursors' headers say what each needs.
+  std::string KernelFor(const Slots& slots, int vector_dim, bool writes_input) const {
+    const std::int64_t side = writes_input ? 0 : SquareSide();
+    const bool has_vectors = AllowsVectors(slots, vector_dim);
+    const bool is_channels_last = vector_dim == 1;
+    const ConvolutionAxis& across = pooling_.axes.back();
+    if (side == 3 && !is_channels_last && has_vectors && across.stride <= 2 &&
+        across.pad_before == 1 && input_.dims.back() == across.stride * output_.dims.back())
+      return fmt::format("{}{}", kRowKernels, across.stride);
+    const bool suits_squares =
+        is_channels_last ? has_vectors
+                         : input_.strides.back() == 1 && input_.dims[1] % slots.Width() == 0;
+    if (suits_squares && (side == 2 || side == 3)) return fmt::format("kiln_pool_{0}x{0}", side);
+    return is_channels_last && has_vectors ? "kiln_pool_wide" : "kiln_pool_narrow";
+  }
 
   kiln_kernels::PoolingStrides StridesOf(const Tensor& view) const {
     Tensor sample = Repeating(view);
@@ -128,9 +165,9 @@ class PoolingPlanner {
     return strides;
   }
 
-  kiln_kernels::PoolingShape ShapeFor(const Tensor& result, int width) const {
-    const std::int64_t vectors = CeilDiv(result.dims[1], width);
-    const std::int64_t work_items = result.ElementCount() / result.dims[1] * vectors;
+  kiln_kernels::PoolingShape ShapeFor(const Tensor& result, int lane_dim, int width) const {
+    const std::int64_t vectors = CeilDiv(result.dims[lane_dim], width);
+    const std::int64_t work_items = result.ElementCount() / result.dims[lane_dim] * vectors;
     if (std::max(work_items, result.dims[1]) > INT32_MAX)
       Fail(Status::Unsupported, "pooling to {} would take 2^31 work-items", DimsText(result.dims));
     kiln_kernels::PoolingShape shape{{},
@@ -159,6 +196,7 @@ class PoolingPlanner {
           .counted_begin = counts_padding ? -static_cast<int>(axis.pad_before) : 0,
           .counted_end = extent(input_) + (counts_padding ? static_cast<int>(axis.pad_after) : 0)};
     }
+    if (lane_dim != 1) shape.axes[kPoolingAxes - 1].by_result_extent = DivisorOf(result.dims[1]);
     return shape;
   }
 

@@ -7,6 +7,12 @@ namespace kiln {
 
 using kiln_kernels::kTotals;
 
+kiln_kernels::Source FusedTensor::SourceOf(const std::vector<int>& reduced) const {
+  if (std::ranges::all_of(reduced, [&](int dim) { return view.strides[dim] == 0; }))
+    return kiln_kernels::kPerRow;
+  return is_parameter ? kiln_kernels::kCached : kiln_kernels::kStreamed;
+}
+
 void Slots::AddScalar(std::string name, const ScalarOperand& scalar) {
   scalar_names_.push_back(std::move(name));
   scalars_.push_back(scalar);
@@ -56,22 +62,29 @@ kiln_kernels::Access Slots::AccessOf(const FusedTensor& tensor, std::optional<in
                                                                   : kiln_kernels::kStrided;
 }
 
+int Slots::CountStreams(const std::vector<int>& reduced) const {
+  // The first always counts, or a row of one element would have another program.
+  return 1 + static_cast<int>(
+                 std::count_if(inputs_.begin() + 1, inputs_.end(), [&](const FusedTensor& input) {
+                   return input.SourceOf(reduced) == kiln_kernels::kStreamed;
+                 }));
+}
+
 std::string Slots::Preamble(std::optional<int> vector_dim, const std::vector<int>& reduced) const {
   constexpr std::string_view kAccessNames[] = {"kContiguous", "kRepeated", "kStrided", "kGrouped"};
+  constexpr std::string_view kSourceNames[] = {"kStreamed", "kCached", "kPerRow"};
   std::string text = "#include \"slots.h\"\n\nusing namespace kiln_kernels;\n\n";
   std::map<std::string_view, std::vector<std::string>> lists;
   const std::vector<FusedTensor> tensors = Tensors();
   for (std::size_t index = 0; index < tensors.size(); ++index) {
     const Tensor& view = tensors[index].view;
     const Result* result = index < inputs_.size() ? nullptr : &results_[index - inputs_.size()];
-    const bool is_per_row =
-        std::ranges::all_of(reduced, [&](int dim) { return view.strides[dim] == 0; });
     const std::string name = fmt::format("Slot{}", index);
-    text +=
-        fmt::format("struct {} : Slot<{}, {}, {}, {}, {}> {{\n{}}};\n", name, index,
-                    ToString(view.type), kAccessNames[AccessOf(tensors[index], vector_dim)],
-                    is_per_row, result != nullptr ? 0 : UsesOf(index),
-                    result != nullptr ? "static " + FunctionInHip("Compute", result->formula) : "");
+    text += fmt::format(
+        "struct {} : Slot<{}, {}, {}, {}, {}> {{\n{}}};\n", name, index, ToString(view.type),
+        kAccessNames[AccessOf(tensors[index], vector_dim)],
+        kSourceNames[tensors[index].SourceOf(reduced) / 2], result != nullptr ? 0 : UsesOf(index),
+        result != nullptr ? "static " + FunctionInHip("Compute", result->formula) : "");
     lists["AllSlots"].push_back(name);
     lists[result == nullptr                            ? "Inputs"
           : result->use == kiln_kernels::kInRowResults ? "RowResults"

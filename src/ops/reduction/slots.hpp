@@ -20,6 +20,11 @@ struct FusedTensor {
   Tensor view;
   /// Whether its dim 1 counts groups of channels, where the kernel's counts channels.
   bool is_grouped = false;
+  /// Whether it is a norm's scale or bias, which is small at any size.
+  bool is_parameter = false;
+
+  /// For rows over the `reduced` dims.
+  kiln_kernels::Source SourceOf(const std::vector<int>& reduced) const;
 };
 
 /// An epilogue, and how its tensors are to be seen.
@@ -84,6 +89,9 @@ class Slots {
 
   /// How a tensor lies along vectors that run along `dim`. With no dim there are no vectors.
   kiln_kernels::Access AccessOf(const FusedTensor& tensor, std::optional<int> dim) const;
+
+  /// The inputs that are kStreamed, for rows over the `reduced` dims.
+  int CountStreams(const std::vector<int>& reduced) const;
 
   /// The slots' HIP, for such vectors and for rows over the `reduced` dims.
   std::string Preamble(std::optional<int> vector_dim, const std::vector<int>& reduced) const;

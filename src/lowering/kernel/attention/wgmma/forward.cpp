@@ -87,10 +87,13 @@ class WgmmaForward {
     const Int first = turn_.steps.FirstRowOf(step);
     const Scores::Fetched fetched = scores_.Fetch(first);
     Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys_.Await(position));
-    keys_.Fill();
+    // Filling here delays the second product, but a short step would have to wait for its keys.
+    const bool is_short = keys_.tile.rows <= 32;
+    if (is_short) keys_.Fill();
     Running running = before.running;
     running.weighted =
         warpgroup_.Accumulate(before.weights, values_.Await(position - 1), running.weighted);
+    if (!is_short) keys_.Fill();
     values_.Fill();
     products = warpgroup_.Wait(1, products);
     keys_.Release(position);
