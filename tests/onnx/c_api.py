@@ -2,6 +2,7 @@
 
 import ctypes as c
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -29,6 +30,7 @@ class Call:
     results: dict[str, Array]
     attributes: dict[str, Any] = field(default_factory=dict)
     scalars: dict[str, float] = field(default_factory=dict)
+    expression: str = ""
 
 
 def struct(**fields: Any) -> Any:
@@ -86,13 +88,14 @@ class Kiln:
             message = self.library.kilnGetLastErrorMessage().decode()
             raise Refused(message) if status == UNSUPPORTED else RuntimeError(message)
 
-    def plan(self, call: Call) -> c.c_void_p:
+    def plan(self, call: Call, describe: Callable[[Any], Any] = tensor_of) -> c.c_void_p:
         tensors = call.inputs | call.results
-        operands = [Operand(OPERANDS.index(name), tensor_of(tensors[name])) for name in tensors]
+        operands = [Operand(OPERANDS.index(name), describe(tensors[name])) for name in tensors]
         operands += [Operand(OPERANDS.index(name), None, x) for name, x in call.scalars.items()]
         attributes = [Attribute(key.encode(), text_of(x)) for key, x in call.attributes.items()]
         description = Description(
             name=call.name.encode(),
+            expression=call.expression.encode() or None,
             attributes=(Attribute * len(attributes))(*attributes),
             attribute_count=len(attributes),
             operands=(Operand * len(operands))(*operands),
@@ -103,12 +106,16 @@ class Kiln:
         self.check("kilnPlanOperations", self.handle, *arguments)
         return operation
 
+    def workspace_bytes(self, operation: c.c_void_p) -> int:
+        size = c.c_size_t()
+        self.check("kilnGetWorkspaceSize", operation, c.byref(size))
+        return size.value
+
     def run(self, call: Call) -> dict[str, Array]:
         operation = self.plan(call)
-        workspace_bytes = c.c_size_t()
-        self.check("kilnGetWorkspaceSize", operation, c.byref(workspace_bytes))
         results = {name: np.full_like(x, np.nan, order="C") for name, x in call.results.items()}
-        arrays = call.inputs | results | {"workspace": np.zeros(workspace_bytes.value, np.int8)}
+        workspace = np.zeros(self.workspace_bytes(operation), np.int8)
+        arrays = call.inputs | results | {"workspace": workspace}
         buffers = {name: c.c_void_p() for name in arrays}
         addresses = {name: c.c_void_p() for name in arrays}
         for name, array in arrays.items():

@@ -102,13 +102,12 @@ class WgmmaForward {
         Absorb(scores_.UnscaledFrom(warpgroup_.RowsOf(products), fetched, first), running);
     Values weights = Flattened(absorbed.weights);
     pipeline_.workgroup.hopper.Pin(weights);
-    // Outside a branch, ptxas would move the wait up before the exponentials.
-    const auto finished = [&] { return warpgroup_.Wait(0, running.weighted); };
-    const auto types = mlir::ValueRange(running.weighted).getTypes();
-    running.weighted = ir_.IfElse(
-        absorbed.is_rescaled, {types.begin(), types.end()},
-        [&] { return warpgroup_.Scaled(finished(), absorbed.shrinkage); }, finished);
+    // This wait ends at once, but its branch keeps ptxas from moving the next above the exponentials.
+    values_.Await(position - 1);
+    running.weighted = warpgroup_.Wait(0, running.weighted);
     values_.Release(position - 1);
+    running.weighted = ir_.If(absorbed.is_rescaled, running.weighted,
+                              [&] { return warpgroup_.Scaled(running.weighted, absorbed.shrinkage); });
     return {running, warpgroup_.Rounded(Unflattened(ir_, absorbed.weights, weights))};
   }
 
