@@ -22,9 +22,11 @@ namespace {
 
 // The kernel is already unrolled and vectorised as it should be, so a short list does what -O3
 // would.
-constexpr std::string_view kPasses =
-    "function(lower-expect,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate),"
-    "loop-mssa(licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg)";
+std::string PassesFor(bool hoists_invariants) {
+  const std::string simplify = "early-cse,instcombine<no-verify-fixpoint>,simplifycfg";
+  return "function(lower-expect," + simplify + ",loop(loop-rotate)," +
+         (hoists_invariants ? "loop-mssa(licm)," : "") + simplify + ")";
+}
 
 // Every runtime loads the first. A later one than the second would bring these kernels nothing.
 constexpr int kSafeCodeObjectVersion = 4;
@@ -62,6 +64,9 @@ CodeGenerator::CodeGenerator(Backend backend, const JobTarget& target, const Ker
   const auto* interleaved = std::get_if<InterleavedPipeline>(&spec.body);
   if (interleaved != nullptr && interleaved->has_agprs)
     agprs_ = interleaved->m * interleaved->n / spec.threads;
+  // What is the same for all its items would take registers from the main loop.
+  const auto* attention = std::get_if<AttentionKernel>(&spec.body);
+  hoists_invariants_ = attention == nullptr || !attention->IsWgmma();
   SetSwitch("amdgpu-mfma-vgpr-form", agprs_ == 0);
   // Split into scalars, the accumulators would be copied between the register files in every step.
   SetSwitch("amdgpu-codegenprepare-break-large-phis", interleaved == nullptr);
@@ -100,7 +105,7 @@ CodeGenerator::~CodeGenerator() = default;
 void CodeGenerator::Optimize(llvm::Module& module) const {
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(machine_->createDataLayout());
-  std::string passes(kPasses);
+  std::string passes = PassesFor(hoists_invariants_);
   if (backend_ == Backend::Hip) {
     module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
                          100 * code_object_version_);

@@ -27,6 +27,7 @@ class CodeGenerator {
 
  private:
   Backend backend_;
+  bool hoists_invariants_ = true;
   int agprs_ = 0;
   int code_object_version_ = 0;
   std::unique_ptr<llvm::TargetMachine> machine_;

@@ -75,6 +75,10 @@ Int Hopper::Address(Value lds) const {
   return {ir_, ir_.Make<mlir::LLVM::PtrToIntOp>(ir_.builder().getI32Type(), lds)};
 }
 
+Int Hopper::ThreadIndex() const {
+  return {ir_, Ptx(ir_, "mov.u32 $0, %tid.x;", {}, {ir_.builder().getI32Type()})[0]};
+}
+
 Int Hopper::Uniform(Int value) const {
   return {ir_, Ptx(ir_, "shfl.sync.idx.b32 $0, $1, 0, 31, -1;", {value.value()},
                    {value.value().getType()})[0]};

@@ -35,6 +35,8 @@ class Hopper {
   // Threads
 
   Int Address(Value lds) const;
+  /// Read anew, so that LLVM does not hoist what follows from it out of a loop, into registers.
+  Int ThreadIndex() const;
   /// The first lane's, which tells the assembler that the warp has one value.
   Int Uniform(Int value) const;
   /// True in one lane of the warp, always the same.

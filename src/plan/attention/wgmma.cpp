@@ -24,7 +24,8 @@ bool SuitsTma(const AttentionKernel& kernel) {
 /// Fitted to what ptxas 13 allocates.
 int WgmmaRegisters(const AttentionKernel& kernel, const WgmmaLayout& layout) {
   constexpr int kForAddressesAndLoops = 30;
-  int registers = kForAddressesAndLoops;
+  const bool divides_rows = kernel.pass == AttentionPass::Forward && kernel.group_size > 1;
+  int registers = kForAddressesAndLoops + (divides_rows ? 8 : 0);
   for (const PanelledTile& tile : layout.streamed) registers += tile.result_columns / 2;
   // In quarters of a register for each streamed row. Scores or dP take two, and rounded weights or
   // streamed statistics one.
@@ -32,7 +33,9 @@ int WgmmaRegisters(const AttentionKernel& kernel, const WgmmaLayout& layout) {
                        : kernel.pass == AttentionPass::Dk      ? 5
                        : kernel.pass == AttentionPass::Forward ? 3
                                                                : 4;
-  return registers + kernel.step * (quarters + 2 * kernel.CountScoreTensors()) / 4;
+  constexpr int kForElementAddresses = 20;
+  return registers + kernel.step * quarters / 4 +
+         kernel.CountScoreTensors() * (kernel.step / 2 + kForElementAddresses);
 }
 
 /// Fitted to an H200, and on the scale of the other instructions' costs.

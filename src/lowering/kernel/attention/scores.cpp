@@ -1,5 +1,7 @@
 #include "lowering/kernel/attention/scores.hpp"
 
+#include "lowering/machine/hopper.hpp"
+
 #include <numbers>
 
 namespace kiln::lowering::attention {
@@ -149,7 +151,11 @@ Int Scores::SeenBits(std::size_t row, int element, int count, Int first) const {
                          Min(columns % layout.Depth(), first.Like(layout.chunk));
     return first.Like((1 << count) - 1) >> (first.Like(count) - elements);
   };
-  return bits_below(seen_by_row_[row].end) ^ bits_below(seen_by_row_[row].first);
+  // Worked out again, so that the other steps need no registers for it.
+  Values own_row{wave_.own_rows()[row].value()};
+  Hopper(ir_).Pin(own_row);
+  const Interval seen = workgroup_.SeenBy({ir_, own_row[0]});
+  return bits_below(seen.end) ^ bits_below(seen.first);
 }
 
 Rows Scores::HiddenOutsideWindow(Rows rows, Int first) const {

@@ -1,5 +1,5 @@
-// The passes of ../backward.cpp. A step takes its exponentials while dP is under way, and works out
-// dS while Dv is.
+// The passes of ../backward.cpp. A step starts the scores and dP together, and later the gradients.
+// In between, other warpgroups have the tensor cores.
 
 #include "lowering/kernel/attention/passes.hpp"
 #include "lowering/kernel/attention/row_statistics.hpp"
@@ -64,14 +64,14 @@ class WgmmaBackward {
     products = warpgroup_.Wait(makes_ds ? 1 : 0, products);
     const Rows p =
         Exponentials(scores_.ShiftedFrom(warpgroup_.RowsOf(products), fetched, first, shifts));
-    if (!dv.empty()) dv = warpgroup_.Accumulate(warpgroup_.Rounded(p), second_tile, dv);
     if (makes_ds) {
+      dp = warpgroup_.Wait(0, dp);
       const Rows deltas = statistic(Tensor::RowDelta, for_dp_);
-      dp = warpgroup_.Wait(dv.empty() ? 0 : 1, dp);
       const Rows differences = Combined(warpgroup_.RowsOf(dp), deltas, std::minus());
       const Rows ds = scores_.WithScaleTensor(Combined(p, differences, std::multiplies()), fetched);
       dq_or_dk = warpgroup_.Accumulate(warpgroup_.Rounded(ds), first_tile, dq_or_dk);
     }
+    if (!dv.empty()) dv = warpgroup_.Accumulate(warpgroup_.Rounded(p), second_tile, dv);
     const Accumulators sums = warpgroup_.Wait(0, Joined(dv, dq_or_dk));
     for_scores_.Release(position);
     for_dp_.Release(position);

@@ -102,12 +102,14 @@ class WgmmaForward {
         Absorb(scores_.UnscaledFrom(warpgroup_.RowsOf(products), fetched, first), running);
     Values weights = Flattened(absorbed.weights);
     pipeline_.workgroup.hopper.Pin(weights);
-    // This wait ends at once, but its branch keeps ptxas from moving the next above the exponentials.
+    // This wait ends at once, but its branch keeps ptxas from moving the next above the
+    // exponentials.
     values_.Await(position - 1);
     running.weighted = warpgroup_.Wait(0, running.weighted);
     values_.Release(position - 1);
-    running.weighted = ir_.If(absorbed.is_rescaled, running.weighted,
-                              [&] { return warpgroup_.Scaled(running.weighted, absorbed.shrinkage); });
+    running.weighted = ir_.If(absorbed.is_rescaled, running.weighted, [&] {
+      return warpgroup_.Scaled(running.weighted, absorbed.shrinkage);
+    });
     return {running, warpgroup_.Rounded(Unflattened(ir_, absorbed.weights, weights))};
   }
 

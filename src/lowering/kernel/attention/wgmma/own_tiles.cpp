@@ -8,9 +8,10 @@ void OwnTiles::Copy(const Item& item, const PanelledTile& tile) const {
   constexpr int kChunksInLine = PanelledTile::kLineBytes / kChunkBytes;
   const Tensors tensors = workgroup_.TensorsOf(item.batch, item.key_head);
   const int width = tensors.Access(tile.tensor).width;
-  const Int chunk = workgroup_.lane % kChunksInLine;
+  const Int lane = workgroup_.Lane();
+  const Int chunk = lane % kChunksInLine;
   for (int first = 0; first < kRowsInWarp; first += kWarpSize / kChunksInLine) {
-    const Int in_warp = workgroup_.lane / kChunksInLine + first;
+    const Int in_warp = lane / kChunksInLine + first;
     const Int row = item.first_own_row + workgroup_.warp * kRowsInWarp + in_warp;
     const Value start = tensors.RowAddress(tile.tensor, row);
     const Int line = workgroup_.warp % kWarpsInWarpgroup * kRowsInWarp + in_warp;

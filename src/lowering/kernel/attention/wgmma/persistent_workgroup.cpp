@@ -10,7 +10,6 @@ PersistentWorkgroup::PersistentWorkgroup(const Kernel& of)
       hopper(ir),
       lds(of.machine.Lds()),
       warp(hopper.Uniform(of.machine.ThreadIndex() / kWarpSize)),
-      lane(of.machine.ThreadIndex() % kWarpSize),
       warpgroup(warp / kWarpsInWarpgroup) {
   using enum ScheduleSize;
   const Int left_over = Size(ItemsInLastRound) - kernel.machine.WorkgroupIndex() * Size(Run);

@@ -18,6 +18,7 @@ class PersistentWorkgroup {
   Item ItemAt(Int turn) const;
   /// For addresses within an item's head.
   Tensors TensorsOf(Int batch, Int key_head) const;
+  Int Lane() const { return hopper.ThreadIndex() % kWarpSize; }
   Int LdsAddress(Int offset_bytes) const { return hopper.Address(lds) + offset_bytes; }
 
   const Kernel& kernel;
@@ -27,7 +28,6 @@ class PersistentWorkgroup {
   Hopper hopper;
   Value lds;
   Int warp;
-  Int lane;
   Int warpgroup;
   Int turns;
 

@@ -2,6 +2,18 @@
 
 namespace kiln::lowering::attention {
 
+void WgmmaPipeline::PassOver(Int turn, Int position, const Steps& steps) const {
+  own.Await();
+  own.Release(turn);
+  workgroup.ir.Loop(steps.count, [&](Int step) {
+    for (const TmaRing& ring : rings) ring.Fill();
+    for (const TmaRing& ring : rings) {
+      ring.Await(position + step);
+      ring.Release(position + step);
+    }
+  });
+}
+
 void WgmmaPipeline::ForEachItem(llvm::function_ref<void(const Turn&)> body) const {
   Ir& ir = workgroup.ir;
   const int stages = workgroup.spec.wgmma.stages;
@@ -15,10 +27,15 @@ void WgmmaPipeline::ForEachItem(llvm::function_ref<void(const Turn&)> body) cons
 
   ir.Loop(workgroup.turns, {ir.Constant(0).value()}, [&](Int turn, const Values& carried) {
     const Int position(ir, carried[0]);
-    const Workgroup share(workgroup.kernel, workgroup.ItemAt(turn));
+    Workgroup share(workgroup.kernel, workgroup.ItemAt(turn));
+    share.thread = workgroup.hopper.ThreadIndex();
     const Steps steps(share);
-    const Warpgroup warpgroup(share);
-    body({turn, position, steps, warpgroup, Scores(warpgroup)});
+    const Int first_row = share.first_own_row + workgroup.warpgroup * workgroup.layout.own[0].rows;
+    const auto work = [&] {
+      const Warpgroup warpgroup(share);
+      body({turn, position, steps, warpgroup, Scores(warpgroup)});
+    };
+    ir.If(first_row < share.own_extent, work, [&] { PassOver(turn, position, steps); });
     return Values{((position + steps.count) % (2 * stages)).value()};
   });
 }

@@ -27,6 +27,10 @@ class WgmmaPipeline {
   PersistentWorkgroup workgroup;
   std::array<TmaRing, 2> rings;
   OwnTiles own;
+
+ private:
+  /// A warpgroup with no rows, as in decoding, only keeps the rings turning.
+  void PassOver(Int turn, Int position, const Steps& steps) const;
 };
 
 }  // namespace kiln::lowering::attention

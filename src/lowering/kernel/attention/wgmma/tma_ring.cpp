@@ -64,7 +64,8 @@ void TmaRing::Init() const {
       for (int stage = 0; stage < spec_.wgmma.stages; ++stage) {
         hopper_.MbarrierInit(FullBarrier(ir_.Constant(stage)),
                              1 + (HasStatistics() ? kWarpSize : 0));
-        hopper_.MbarrierInit(EmptyBarrier(ir_.Constant(stage)), spec_.waves);
+        hopper_.MbarrierInit(EmptyBarrier(ir_.Constant(stage)),
+                             spec_.waves * (HasStatistics() ? kWarpSize : 1));
       }
       StoreCursor(
           Cursor::From(ir_, Values(WgmmaLayout::kCursorBytes / 4, ir_.Constant(0).value())));
@@ -117,7 +118,7 @@ void TmaRing::CopyStatistics(const Cursor& cursor) const {
   const Tensors tensors = workgroup_.TensorsOf(cursor.batch, cursor.key_head);
   const Tensor statistic = index_ == 0 ? Tensor::RowShift : Tensor::RowDelta;
   for (int first = 0; first < spec_.step; first += kWarpSize) {
-    const Int row = workgroup_.lane + first;
+    const Int row = workgroup_.Lane() + first;
     const Int query = cursor.row + row;
     ir_.If(first + kWarpSize <= spec_.step ? ir_.Constant(1, 1) : row < row.Like(spec_.step), [&] {
       workgroup_.kernel.machine.CpAsync(
@@ -163,8 +164,9 @@ Rows TmaRing::Statistics(Int position, const OwnRows& wave) const {
 }
 
 void TmaRing::Release(Int position) const {
-  if (HasStatistics()) hopper_.BarWarpSync();
-  hopper_.MbarrierArriveIf(workgroup_.lane == ir_.Constant(0), EmptyBarrier(position));
+  // WGMMA reads a tile for the whole warp, but each lane reads the statistics for itself.
+  const Int arrives = HasStatistics() ? ir_.Constant(1, 1) : hopper_.ElectSync();
+  hopper_.MbarrierArriveIf(arrives, EmptyBarrier(position));
 }
 
 }  // namespace kiln::lowering::attention

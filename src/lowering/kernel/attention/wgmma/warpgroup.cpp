@@ -86,19 +86,22 @@ void Warpgroup::StoreRow(Tensor tensor, Int row, const Reals& elements,
   Values words =
       ir_.Elements(machine_.RoundToWords(ir_, ir_.FromElements(ValuesOf(elements)), type_));
   words.resize(RoundUp(std::ssize(words), layout_.groups), words.back());
-  const Value start = workgroup_.RowAddress(tensor, row, split);
-  for (int first = 0; first < std::ssize(words); first += layout_.groups) {
-    const Values whole =
-        Transposed({words.begin() + first, words.begin() + first + layout_.groups});
-    const Int column = workgroup_.slice * columns + (group_ + first) * chunk;
-    Int is_inside = row < workgroup_.own_extent;
-    if ((spec_.slices - 1) * columns + (first + layout_.groups) * chunk > access.width)
-      is_inside = is_inside & (column < column.Like(access.width));
-    ir_.If(is_inside, [&] {
-      ir_.Store(ir_.FromElements(whole), workgroup_.ColumnAddress(tensor, start, column),
-                kChunkBytes);
-    });
-  }
+  Values chunks;
+  for (auto first = words.begin(); first != words.end(); first += layout_.groups)
+    chunks.push_back(ir_.FromElements(Transposed({first, first + layout_.groups})));
+
+  ir_.If(row < workgroup_.own_extent, [&] {
+    const Value start = workgroup_.RowAddress(tensor, row, split);
+    const int in_turn = layout_.groups * chunk;
+    for (int first = 0; const Value whole : chunks) {
+      const Int column = workgroup_.slice * columns + group_ * chunk + first;
+      first += in_turn;
+      const bool may_overrun = (spec_.slices - 1) * columns + first > access.width;
+      ir_.If(may_overrun ? column < column.Like(access.width) : ir_.Constant(1, 1), [&] {
+        ir_.Store(whole, workgroup_.ColumnAddress(tensor, start, column), kChunkBytes);
+      });
+    }
+  });
 }
 
 }  // namespace kiln::lowering::attention
