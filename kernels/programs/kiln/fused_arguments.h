@@ -19,7 +19,7 @@ enum Use { kInTerms = 1, kInRowResults = 2, kInElementResults = 4 };
 /// Bits for what a sweep does to have a tensor's elements.
 enum Source {
   kStreamed = 1,  ///< It loads a chunk of them at once.
-  kCached = 2,    ///< They are few, so it can load each vector when it needs it.
+  kCached = 2,    ///< They are few, so it may load each vector when it needs it.
   kPerRow = 4,    ///< It loads the row's one.
   kAnySource = kStreamed | kCached | kPerRow,
 };

@@ -8,6 +8,14 @@ using namespace kiln_kernels;
 using Reducer = REDUCER;
 using AllStrides = ArrayOf<SweepStrides, kTensors>;
 
+// What is loaded only just before its store, to save registers. On AMD that load would also wait
+// for the store before it.
+#ifdef KILN_BACKEND_HIP
+constexpr int kLoadedLate = 0;
+#else
+constexpr int kLoadedLate = kCached;
+#endif
+
 /// An element's place in its row.
 struct Place {
   unsigned coordinates[kReducedDims];
@@ -126,7 +134,7 @@ class Chunk {
   }
   /// What else the results need.
   __device__ __forceinline__ void LoadRest(unsigned start) {
-    Load<kInElementResults, kInTerms, kStreamed>(start);
+    Load<kInElementResults, kInTerms, kStreamed | (kCached - kLoadedLate)>(start);
   }
 
   __device__ __forceinline__ void AddTo(Partial (&partials)[kRows], bool is_first) const {
@@ -146,7 +154,7 @@ class Chunk {
     for (int turn = 0; turn < kTurns; ++turn) {
       if (!Has(turn)) continue;
       Vectors inputs = inputs_[turn].With(per_row_);
-      inputs.template Load<kInElementResults, kInTerms, kCached>(At(IndexOf(turn)));
+      inputs.template Load<kInElementResults, kInTerms, kLoadedLate>(At(IndexOf(turn)));
       WriteResults<ElementResults, kWidth>(
           scalars_.values,
           [&](int lane) KILN_INLINE { return inputs.ValuesOf(lane, totals[lane % kRows]); },
