@@ -12,6 +12,8 @@ namespace kiln {
 
 /// What a lane reads from LDS at once.
 inline constexpr int kChunkBytes = 16;
+/// The warps that issue one WGMMA together.
+inline constexpr int kWarpsInWarpgroup = 4;
 
 enum class Family { Fma, Mfma, Wmma, Mma, Vector, Dot, Wgmma };
 

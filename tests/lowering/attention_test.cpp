@@ -76,6 +76,13 @@ NamedOperation RandomAttention(bool is_backward, bool is_for_wgmma, std::mt19937
   return attention;
 }
 
+bool IsOnWgmma(const Plan& plan) {
+  return std::ranges::all_of(plan.kernels, [](const PlannedKernel& planned) {
+    const auto& kernel = planned.spec.As<AttentionKernel>();
+    return kernel.IsWgmma() || kernel.pass == AttentionPass::Merge;
+  });
+}
+
 /// The parameter is a back end, or a processor to model.
 class AttentionKernels : public testing::TestWithParam<std::string> {
  protected:
@@ -111,9 +118,7 @@ class AttentionKernels : public testing::TestWithParam<std::string> {
       const GeneratedPtr definition =
           AttentionOf(ToLine(RandomAttention(is_backward, is_for_wgmma, random)));
       std::vector<Plan> space = definition->Space(*options);
-      std::erase_if(space, [&](const Plan& plan) {
-        return is_for_wgmma && plan.tuning_text.find("mma16") != std::string::npos;
-      });
+      if (is_for_wgmma) std::erase_if(space, std::not_fn(IsOnWgmma));
       std::string tuning = space.empty() || round % 2 == 0
                                ? definition->PlanOf(*options, kDefaultParameters).tuning_text
                                : space[random() % space.size()].tuning_text;
@@ -141,6 +146,20 @@ TEST_P(AttentionKernels, RandomOnWgmma) {
   if (!HasWgmma(options->target)) GTEST_SKIP() << "it has no WGMMA";
   options->compute_units = 2;  // So that each workgroup takes many items.
   for (const bool is_backward : {false, true}) ExpectRandomOnesVerify(is_backward, true);
+}
+
+TEST_P(AttentionKernels, TmaTakesBroadcastAndEmptyTensors) {
+  if (!HasWgmma(options->target)) GTEST_SKIP() << "it has no WGMMA";
+  const std::string sides = "-t f16 -transK -head_dim_qk 64 -head_dim_v 64 -with-attn-bias ";
+  for (const std::string& line :
+       {std::string("attention --query f16:2x4x9x64 --key f16:2x4x70x64:0,0,0,1 "
+                    "--value f16:2x4x70x64:0,4480,64,1 --y f16:2x4x9x64"),
+        sides + "-seq_len_q 9 -seq_len_k 0", sides + "-seq_len_q 9 -seq_len_k 0 -backward",
+        sides + "-seq_len_q 0 -seq_len_k 9 -backward"}) {
+    const GeneratedPtr definition = AttentionOf(line);
+    EXPECT_TRUE(IsOnWgmma(definition->PlanOf(*options, kDefaultParameters))) << line;
+    ExpectVerifies(*definition, std::string(kDefaultParameters));
+  }
 }
 
 TEST_P(AttentionKernels, UsualHeads) {
@@ -197,6 +216,24 @@ TEST(AttentionPlans, HaveOneKernelAtAnyLengthInEitherLayout) {
     for (const int length : {0, 1, 2, 77})
       EXPECT_TRUE(kernel(length) == kernel(4096)) << layout << " " << length;
   }
+}
+
+TEST(AttentionPlans, TakeWgmmaWhereTmaCanReadTheTensors) {
+  const auto is_on_wgmma = [](const std::string& flags, int width, int length) {
+    return IsOnWgmma(
+        AttentionOf(
+            fmt::format("{0} -head_dim_qk {1} -head_dim_v {1} -seq_len_q {2} -seq_len_k {2}", flags,
+                        width, length))
+            ->PlanOf({Target::Parse("sm_90a"), 132}, kDefaultParameters));
+  };
+  for (const int width : {8, 40, 64, 128, 256, 512}) {
+    for (const char* direction : {"", " -backward"}) {
+      EXPECT_TRUE(is_on_wgmma(std::string("-t bf16 -transK") + direction, width, 77)) << width;
+      EXPECT_FALSE(is_on_wgmma(std::string("-t bf16") + direction, width, 77)) << width;
+    }
+  }
+  EXPECT_FALSE(is_on_wgmma("-t f16 -transK", 60, 4096));
+  EXPECT_FALSE(is_on_wgmma("-t f32 -transK", 64, 4096));
 }
 
 TEST(AttentionPlans, SplitTheKeysOnlyWhereTheDeviceWouldIdle) {

@@ -81,6 +81,18 @@ TEST_P(Pools, AveragesHaveTwoProgramsInEachLayout) {
   EXPECT_EQ(Compiles(), 4);
 }
 
+TEST_P(Pools, MaxFindsItsTapsInXWhateverTheLayoutOfDx) {
+  const Tensor dx = Tensor::Packed(DataType::F32, {2, 8, 6, 8});
+  const Tensor x = Tensor::ChannelsLast(DataType::F32, dx.dims);
+  const Tensor dy = Tensor::Packed(DataType::F32, {2, 8, 3, 4});
+  for (const Pooling& pooling : {Pooling{PoolingMode::Max, {2, 2}, {{2}, {2}}},
+                                 {PoolingMode::Max, {3, 3}, {{2, 1, 0, 1}, {2, 1, 0, 1}}},
+                                 {PoolingMode::Max, {3, 3}, {{2, 1, 1, 1}, {2, 1, 1, 1}}}}) {
+    ExpectRight(PoolingBackward{pooling, x, dy, dx});
+    ExpectRight(PoolingBackward{pooling, dx, dy, x});
+  }
+}
+
 TEST_P(Pools, TakeAnEpilogueWhetherGlobalOrNot) {
   const Tensor x = Tensor::ChannelsLast(DataType::F16, {2, 24, 7, 7});
   const Expression epilogue{"relu(acc + bias)",

@@ -101,10 +101,11 @@ struct PoolingAxis {
   int counted_end;    ///< to here.
 };
 
-/// A work-item writes one position of a vector of channels.
+/// A work-item writes one vector: of the channels, or with a RowCursor of the width.
 struct PoolingShape {
   PoolingAxis axes[kPoolingAxes];  ///< Depth, height and width.
   Divisor by_vectors;
+  Divisor by_channels;
   unsigned vectors;
   unsigned channels;
   unsigned work_items;

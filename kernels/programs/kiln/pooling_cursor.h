@@ -1,5 +1,5 @@
 // How a work-item of pooling.h finds its taps. It takes one position of a vector of channels in
-// either layout, so its lanes share all the indexing. It follows what pooling.h follows.
+// either layout, so its lanes share all the indexing. This needs pooling.h's preamble.
 #pragma once
 
 #include "slots.h"
@@ -47,14 +47,6 @@ __device__ __forceinline__ auto* SampleOf(const Addresses& tensors, const AllStr
                                  batch * strides.values[Tensor::kIndex].batch * sizeof(Bits));
 }
 
-/// A narrow kernel has as many lanes as a wide one, but moves each by itself.
-template <bool kIsWide, typename List>
-struct SlotsOf;
-template <bool kIsWide, typename... Slots>
-struct SlotsOf<kIsWide, SlotList<Slots...>> {
-  using List = SlotList<LaneByLane<Slots, !kIsWide>...>;
-};
-
 /// A work-item's position in the result.
 ///
 /// Unless kSide is 0, the window is a square of that side, with no dilation, in an image that is no
@@ -62,8 +54,9 @@ struct SlotsOf<kIsWide, SlotList<Slots...>> {
 template <bool kIsWide, int kSide>
 class Cursor {
  public:
-  using Vectors = InputVectors<kWide, typename SlotsOf<kIsWide, Inputs>::List>;
-  using Results = typename SlotsOf<kIsWide, ElementResults>::List;
+  // A narrow kernel has as many lanes as a wide one.
+  using Vectors = InputVectors<kWide, typename LaneByLane<kIsWide ? 0 : kAnySource, Inputs>::List>;
+  using Results = typename LaneByLane<kIsWide ? 0 : kAnySource, ElementResults>::List;
 
   __device__ __forceinline__ Cursor(const Addresses& tensors, const AllStrides& strides,
                                     const PoolingShape& shape, unsigned index, bool is_input)

@@ -10,13 +10,12 @@ class RowCursor {
   using Vectors = InputVectors<kWide, Inputs>;
   using Results = ElementResults;
 
-  /// The shape's `vectors` are of the width, and its divisor for the width is of the channels.
   __device__ __forceinline__ RowCursor(const Addresses& tensors, const AllStrides& strides,
                                        const PoolingShape& shape, unsigned index, bool /*is_input*/)
       : tensors_(tensors), strides_(strides), height_(shape.axes[1]), width_(shape.axes[2]) {
     w_ = Take(index, shape.by_vectors, shape.vectors) * kWide;
     h_ = Take(index, height_.by_result_extent, height_.output_extent);
-    channel_ = Take(index, width_.by_result_extent, shape.channels);
+    channel_ = Take(index, shape.by_channels, shape.channels);
     batch_ = index;
   }
 

@@ -30,10 +30,17 @@ struct SlotList {
   }
 };
 
-/// The slot, with its lanes moved one by one if kIsSplit.
-template <typename Other, bool kIsSplit>
-struct LaneByLane : Other {
-  static constexpr Access kAccess = kIsSplit ? kStrided : Other::kAccess;
+template <typename Other, int kSources>
+struct StridedIfFrom : Other {
+  static constexpr Access kAccess = (Other::kSource & kSources) != 0 ? kStrided : Other::kAccess;
+};
+
+/// The list in which the slots from any of kSources move each lane by itself.
+template <int kSources, typename List>
+struct LaneByLane;
+template <int kSources, typename... Slots>
+struct LaneByLane<kSources, SlotList<Slots...>> {
+  using List = SlotList<StridedIfFrom<Slots, kSources>...>;
 };
 
 template <typename Element, int kCount>

@@ -1,4 +1,4 @@
-// The part of a row that a sweep has in registers. It follows what sweep.h follows.
+// The part of a row that a sweep has in registers. It needs sweep.h's preamble.
 #pragma once
 
 #include "team.h"
@@ -95,14 +95,6 @@ class Row {
   unsigned channel_ = 0;
 };
 
-/// A ragged row may start anywhere in a vector, but a parameter starts with one.
-template <bool kIsRagged, typename List>
-struct InputsOf;
-template <bool kIsRagged, typename... Slots>
-struct InputsOf<kIsRagged, SlotList<Slots...>> {
-  using List = SlotList<LaneByLane<Slots, kIsRagged && Slots::kSource == kCached>...>;
-};
-
 /// One work-item's vectors of a chunk: every team.size'th, from its own.
 ///
 /// A ragged row is no whole number of vectors. It is read as the aligned ones that cover it, less
@@ -163,7 +155,8 @@ class Chunk {
   }
 
  private:
-  using Vectors = InputVectors<kWidth, typename InputsOf<kIsRagged, Inputs>::List>;
+  // A ragged row may start anywhere in a vector, but a parameter starts with one.
+  using Vectors = InputVectors<kWidth, typename LaneByLane<kIsRagged ? kCached : 0, Inputs>::List>;
 
   /// Of one row, as reducers.h wants them.
   struct Terms {

@@ -87,6 +87,7 @@ std::optional<WalkPlan::Whole> WholeChannels(Walk walk, int width, const TensorT
   using kiln_kernels::kSmallGroupSize;
   constexpr std::int64_t kMostRounds = 4;
   constexpr std::int64_t kMostSmallElements = 1 << 20;
+  constexpr std::int64_t kManyChannels = 128;
   constexpr std::int64_t kSmallestGroup = 64;
   const std::int64_t turns =
       width > 1 ? kiln_kernels::kSmallWideTurns : kiln_kernels::kSmallNarrowTurns;
@@ -94,18 +95,19 @@ std::optional<WalkPlan::Whole> WholeChannels(Walk walk, int width, const TensorT
   // A narrow tile wastes bandwidth, unless a channel's own elements are neighbours. A second round
   // then pays if there are channels enough to keep most compute units busy.
   const bool is_small = tensors[0]->ElementCount() <= kMostSmallElements;
-  const bool repeats = tile == 1 && walk.vectors.extent >= 128;
+  const bool repeats = tile == 1 && walk.vectors.extent >= kManyChannels;
   const auto fits_32_bits = [](const Tensor* tensor) { return tensor->Span() <= INT32_MAX; };
   if ((tile > 1 && !is_small) || !std::ranges::all_of(tensors, fits_32_bits) ||
       walk.rows > kSmallGroupSize * turns * (repeats ? kMostRounds : 1))
     return std::nullopt;
 
-  // Narrower tiles spread the work over more groups.
-  while (tile > 1 && walk.rows * tile > kSmallGroupSize * turns / 4) tile /= 2;
+  // Where it can, it spreads the work thinly: over more groups, and over more of their work-items.
+  const std::int64_t few_turns = turns / 2;
+  while (tile > 1 && walk.rows * tile > kGroupSize * few_turns) tile /= 2;
   walk.tile_vectors = static_cast<unsigned>(tile);
   walk.tiles = static_cast<unsigned>(CeilDiv(walk.vectors.extent, tile));
   const std::int64_t items =
-      std::max({CeilDiv(walk.rows, turns / 2) * tile, tile * width, kSmallestGroup});
+      std::max({CeilDiv(walk.rows, few_turns) * tile, tile * width, kSmallestGroup});
   const char* kernel = width == 1                        ? "kiln_train_narrow"
                        : width < VectorElements(tensors) ? "kiln_train_half"
                                                          : "kiln_train_wide";
@@ -143,7 +145,7 @@ WalkPlan::WalkPlan(const TensorTriple& tensors, std::int64_t summing_groups) {
   if (wide) width = VectorElements(tensors);
   const Walk narrow = WalkOver(columns[0], rows[0], rows[1]);
   whole = WholeChannels(narrow, 1, tensors);
-  // Half vectors serve an image such as 14x14.
+  // The widest that the tensors allow decides. Half vectors serve an image such as 14x14.
   for (const int lanes : {VectorElements(tensors) / 2, VectorElements(tensors)}) {
     const auto in_vectors =
         AllowsVectors(tensors) ? WideWalk(columns[0], rows[0], rows[1], lanes) : std::nullopt;

@@ -19,7 +19,6 @@ using kiln_kernels::kPoolingAxes;
 constexpr std::int64_t kLongestPoolingAxis = 1 << 29;
 /// The kernels number them in f32.
 constexpr std::int64_t kMostTaps = 1 << 24;
-constexpr std::string_view kRowKernels = "kiln_pool_rows_by_";
 
 std::int64_t TapsOf(const Pooling& pooling) {
   return std::reduce(pooling.window.begin(), pooling.window.end(), std::int64_t{1},
@@ -85,10 +84,10 @@ class PoolingPlanner {
     const bool is_channels_last = InnermostDim(input_) == 1;
     const int vector_dim = is_channels_last ? 1 : static_cast<int>(input_.dims.size()) - 1;
     std::vector<kiln_kernels::PoolingStrides> strides;
+    strides.reserve(tensors.size());
     for (const FusedTensor& tensor : tensors) strides.push_back(StridesOf(tensor.view));
-    const std::string kernel = KernelFor(slots, vector_dim, pool.ends_with("Gradient"));
-    const kiln_kernels::PoolingShape shape =
-        ShapeFor(result, kernel.starts_with(kRowKernels) ? vector_dim : 1, slots.Width());
+    const Choice choice = KernelFor(slots, vector_dim);
+    const kiln_kernels::PoolingShape shape = ShapeFor(result, choice.lane_dim, slots.Width());
     const std::string preamble =
         slots.Preamble(vector_dim, {}) +
         fmt::format("#define POOL {}\nconstexpr bool kInnermostIsKept = {};\n", pool,
@@ -97,7 +96,7 @@ class PoolingPlanner {
                       [=, arguments = slots.Arguments()](const Handle& handle,
                                                          const Program& program) -> Kernels {
                         const KernelInvoke invoke =
-                            Bind(handle, program, kernel,
+                            Bind(handle, program, choice.kernel,
                                  CeilDiv(shape.work_items, kiln_kernels::kGroupSize));
                         return {[=](const Addresses& addresses, Launcher& launcher) {
                                   arguments.Launch(launcher, invoke, addresses, strides, shape);
@@ -109,6 +108,11 @@ class PoolingPlanner {
   std::vector<Pass> passes;
 
  private:
+  struct Choice {
+    std::string kernel;
+    int lane_dim = 1;  ///< Along which a work-item's results lie.
+  };
+
   /// With fewer than three axes, the first are missing.
   std::size_t MissingAxes() const { return kPoolingAxes - pooling_.window.size(); }
 
@@ -136,19 +140,20 @@ class PoolingPlanner {
   }
 
   /// The cursors' headers say what each needs.
-  std::string KernelFor(const Slots& slots, int vector_dim, bool writes_input) const {
-    const std::int64_t side = writes_input ? 0 : SquareSide();
+  Choice KernelFor(const Slots& slots, int vector_dim) const {
+    const bool reads_windows = slots.Tensors().front().operand == Operand::X;
+    const std::int64_t side = reads_windows ? SquareSide() : 0;
     const bool has_vectors = AllowsVectors(slots, vector_dim);
     const bool is_channels_last = vector_dim == 1;
     const ConvolutionAxis& across = pooling_.axes.back();
     if (side == 3 && !is_channels_last && has_vectors && across.stride <= 2 &&
         across.pad_before == 1 && input_.dims.back() == across.stride * output_.dims.back())
-      return fmt::format("{}{}", kRowKernels, across.stride);
+      return {fmt::format("kiln_pool_rows_by_{}", across.stride), vector_dim};
     const bool suits_squares =
         is_channels_last ? has_vectors
-                         : input_.strides.back() == 1 && input_.dims[1] % slots.Width() == 0;
-    if (suits_squares && (side == 2 || side == 3)) return fmt::format("kiln_pool_{0}x{0}", side);
-    return is_channels_last && has_vectors ? "kiln_pool_wide" : "kiln_pool_narrow";
+                         : slots.Lead().strides.back() == 1 && input_.dims[1] % slots.Width() == 0;
+    if (suits_squares && (side == 2 || side == 3)) return {fmt::format("kiln_pool_{0}x{0}", side)};
+    return {is_channels_last && has_vectors ? "kiln_pool_wide" : "kiln_pool_narrow"};
   }
 
   kiln_kernels::PoolingStrides StridesOf(const Tensor& view) const {
@@ -172,6 +177,7 @@ class PoolingPlanner {
       Fail(Status::Unsupported, "pooling to {} would take 2^31 work-items", DimsText(result.dims));
     kiln_kernels::PoolingShape shape{{},
                                      DivisorOf(vectors),
+                                     DivisorOf(result.dims[1]),
                                      static_cast<unsigned>(vectors),
                                      static_cast<unsigned>(result.dims[1]),
                                      static_cast<unsigned>(work_items)};
@@ -196,7 +202,6 @@ class PoolingPlanner {
           .counted_begin = counts_padding ? -static_cast<int>(axis.pad_before) : 0,
           .counted_end = extent(input_) + (counts_padding ? static_cast<int>(axis.pad_after) : 0)};
     }
-    if (lane_dim != 1) shape.axes[kPoolingAxes - 1].by_result_extent = DivisorOf(result.dims[1]);
     return shape;
   }
 

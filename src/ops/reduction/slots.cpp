@@ -72,7 +72,6 @@ int Slots::CountStreams(const std::vector<int>& reduced) const {
 
 std::string Slots::Preamble(std::optional<int> vector_dim, const std::vector<int>& reduced) const {
   constexpr std::string_view kAccessNames[] = {"kContiguous", "kRepeated", "kStrided", "kGrouped"};
-  constexpr std::string_view kSourceNames[] = {"kStreamed", "kCached", "kPerRow"};
   std::string text = "#include \"slots.h\"\n\nusing namespace kiln_kernels;\n\n";
   std::map<std::string_view, std::vector<std::string>> lists;
   const std::vector<FusedTensor> tensors = Tensors();
@@ -81,9 +80,9 @@ std::string Slots::Preamble(std::optional<int> vector_dim, const std::vector<int
     const Result* result = index < inputs_.size() ? nullptr : &results_[index - inputs_.size()];
     const std::string name = fmt::format("Slot{}", index);
     text += fmt::format(
-        "struct {} : Slot<{}, {}, {}, {}, {}> {{\n{}}};\n", name, index, ToString(view.type),
-        kAccessNames[AccessOf(tensors[index], vector_dim)],
-        kSourceNames[tensors[index].SourceOf(reduced) / 2], result != nullptr ? 0 : UsesOf(index),
+        "struct {} : Slot<{}, {}, {}, Source({}), {}> {{\n{}}};\n", name, index,
+        ToString(view.type), kAccessNames[AccessOf(tensors[index], vector_dim)],
+        static_cast<int>(tensors[index].SourceOf(reduced)), result != nullptr ? 0 : UsesOf(index),
         result != nullptr ? "static " + FunctionInHip("Compute", result->formula) : "");
     lists["AllSlots"].push_back(name);
     lists[result == nullptr                            ? "Inputs"

@@ -213,10 +213,12 @@ class SweepSchedule {
     const std::int64_t filling = std::min(CeilDiv(full_, teams_), CeilDiv(loads_, 2));
     const std::int64_t holding = CeilDiv(loads_, turns_);
     if (!layout_.innermost_is_kept) {
-      const std::int64_t coalescing = std::min<std::int64_t>(loads_, !is_wide       ? 16
-                                                                     : layout_.maps ? 4
-                                                                                    : 1);
-      return TeamsOf(std::max({filling, holding, coalescing}), kGroupSize);
+      // Neighbours move at least a sector together. The cache joins up vectors that are only read.
+      constexpr std::int64_t kElementsTogether = 16;
+      const std::int64_t vectors_together = layout_.maps ? 4 : 1;
+      const std::int64_t together =
+          std::min(loads_, is_wide ? vectors_together : kElementsTogether);
+      return TeamsOf(std::max({filling, holding, together}), kGroupSize);
     }
     // A workgroup takes enough rows to fill a cache line.
     const std::int64_t most = kGroupSize >> BitsToCover(teams_, is_wide ? 8 : 32);

@@ -112,6 +112,7 @@ void MakePersistent(PlannedKernel& planned, unsigned compute_units, bool is_unev
   planned.workgroup_count = workgroups;
 
   const std::int64_t in_round = std::max<std::int64_t>(workgroups * run, 1);
+  // In the order of ScheduleSize.
   std::vector words{run, in_round, items / in_round * run, items % in_round};
   for (const auto size : {AttentionSize::Blocks, AttentionSize::Splits, AttentionSize::KeyHeads}) {
     const Divisor divisor = Divisor::Varying(planned.scalars[static_cast<int>(size)]);

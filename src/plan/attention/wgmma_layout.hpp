@@ -6,8 +6,6 @@
 
 namespace kiln {
 
-inline constexpr int kWarpsInWarpgroup = 4;
-
 /// Rows of a tensor, cut into panels of 64 columns. A panel has a line of 128 bytes for each row,
 /// swizzled as TMA does it.
 struct PanelledTile {

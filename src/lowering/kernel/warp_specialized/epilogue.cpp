@@ -5,7 +5,6 @@
 namespace kiln::lowering {
 namespace {
 
-constexpr int kWarpsInWarpgroup = 4;
 // The first is the whole workgroup's, and the next two are for the consumers' turns.
 constexpr int kFirstWarpgroupBarrier = 3;
 

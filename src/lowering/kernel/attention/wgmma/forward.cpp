@@ -15,6 +15,23 @@ Real GreatestOf(std::span<const Real> scores) {
                    : Max(GreatestOf(scores.first(half)), GreatestOf(scores.subspan(half)));
 }
 
+/// Gives `changed` what `change` assigns to them, but only where the condition holds.
+void ChangeIf(Ir& ir, Int condition, const std::vector<Reals*>& changed,
+              llvm::function_ref<void()> change) {
+  const auto all = [&] {
+    Values values;
+    for (const Reals* each : changed) values = Joined(std::move(values), ValuesOf(*each));
+    return values;
+  };
+  const Values results = ir.If(condition, all(), [&] {
+    change();
+    return all();
+  });
+  for (auto next = results.begin(); Reals* each : changed) {
+    for (Real& value : *each) value = {ir, *next++};
+  }
+}
+
 class WgmmaForward {
  public:
   WgmmaForward(const WgmmaPipeline& pipeline, const WgmmaPipeline::Turn& turn)
@@ -128,23 +145,18 @@ class WgmmaForward {
         ir_.Expect(machine.Any(HasOutgrown(warpgroup_, in_lane, running) | is_huge), false);
 
     const Real one = scores.factor.Like(1);
-    const Rows statistics{
-        running.shifts, running.totals, Reals(in_lane.size(), one), {scores.factor}};
-    Rows all = scores.rows;
-    all.insert(all.end(), statistics.begin(), statistics.end());
-    all = Unflattened(ir_, all, ir_.If(rescales, Flattened(all), [&] {
-      Rows scaled = scores.rows;
-      for (Reals& row : scaled) {
+    Reals shrinkage(in_lane.size(), one);
+    Reals factor{scores.factor};
+    std::vector changed{&running.shifts, &running.totals, &shrinkage, &factor};
+    for (Reals& row : scores.rows) changed.push_back(&row);
+    ChangeIf(ir_, rescales, changed, [&] {
+      for (Reals& row : scores.rows) {
         for (Real& score : row) score = score * scores.factor;
       }
-      const Reals shrinkage = Rescale(warpgroup_, scores_, in_lane, running);
-      return Joined(Flattened(scaled),
-                    Flattened({running.shifts, running.totals, shrinkage, {one}}));
-    }));
-    const auto after = all.begin() + std::ssize(in_lane);
-    running.shifts = after[0];
-    running.totals = after[1];
-    return {Exponentials({{all.begin(), after}, after[3][0]}, running), rescales, after[2]};
+      factor = {one};
+      shrinkage = Rescale(warpgroup_, scores_, in_lane, running);
+    });
+    return {Exponentials({scores.rows, factor[0]}, running), rescales, shrinkage};
   }
 
   /// Adds them to the totals too.

@@ -5,8 +5,9 @@
 namespace kiln::lowering::attention {
 
 /// The stages through which one tensor streams. No warpgroup is set aside to fill them, since
-/// nvJitLink would not let it give its registers to the others. One warp of the last does it on the
-/// side, and runs ahead from one item into the next. Borrows the workgroup.
+/// nvJitLink would not let it give its registers to the others. For each ring, one warp of the last
+/// warpgroup does it on the side, and runs ahead from one item into the next. Borrows the
+/// workgroup.
 ///
 /// A position counts the workgroup's steps, over all its items.
 class TmaRing {
@@ -36,6 +37,7 @@ class TmaRing {
   void CopyTile(const Cursor& cursor) const;
   void CopyStatistics(const Cursor& cursor) const;
 
+  /// A tile that is only summed, as Dy is in the pass for Dv alone, needs none.
   bool HasStatistics() const { return spec_.OwnsKeys() && !tile.is_slice; }
   Int IsProducer() const { return workgroup_.warp == ir_.Constant(spec_.waves - 1 - index_); }
   Int Stage(Int position) const { return position % spec_.wgmma.stages; }
