@@ -3,6 +3,8 @@
 
 #include <cublasLt.h>
 
+#include <bit>
+
 namespace kiln::bench {
 namespace {
 
@@ -15,9 +17,9 @@ bool IsRowMajor(const Tensor& matrix) { return matrix.strides[2] == 1; }
 
 /// cuBLAS is column-major, so it sees a row-major matrix as its transpose.
 std::shared_ptr<cublasLtMatrixLayoutOpaque_t> LayoutOf(const Tensor& matrix) {
-  const cudaDataType type = matrix.type == DataType::F16    ? CUDA_R_16F
-                            : matrix.type == DataType::Bf16 ? CUDA_R_16BF
-                                                            : CUDA_R_32F;
+  // In the order of DataType.
+  constexpr std::array kTypes{CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF, CUDA_R_8I, CUDA_R_32I};
+  const cudaDataType type = kTypes.at(static_cast<int>(matrix.type));
   const int dense = IsRowMajor(matrix) ? 2 : 1;
   cublasLtMatrixLayout_t layout = nullptr;
   Check(cublasLtMatrixLayoutCreate(&layout, type, matrix.dims[dense], matrix.dims[3 - dense],
@@ -36,8 +38,9 @@ std::shared_ptr<cublasLtMatrixLayoutOpaque_t> LayoutOf(const Tensor& matrix) {
 std::vector<Call> ProposeCublas(const Problem& problem, cudaStream_t stream) {
   const auto& gemm = std::get<Gemm>(problem.operation);
   const bool is_fused = problem.epilogue == kBiasAndGelu;
+  const bool is_integer = gemm.c.type == DataType::I32;
   if ((!is_fused && problem.epilogue != Epilogue()) || !IsRowMajor(gemm.c) ||
-      gemm.a.type == DataType::I8)
+      (gemm.a.type == DataType::I8 && !is_integer))
     return {};
   static auto* const library = [] {
     cublasLtHandle_t made = nullptr;
@@ -45,8 +48,10 @@ std::vector<Call> ProposeCublas(const Problem& problem, cudaStream_t stream) {
     return made;
   }();
   cublasLtMatmulDesc_t made = nullptr;
-  Check(cublasLtMatmulDescCreate(
-      &made, problem.allows_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  const cublasComputeType_t compute = is_integer            ? CUBLAS_COMPUTE_32I
+                                      : problem.allows_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                            : CUBLAS_COMPUTE_32F;
+  Check(cublasLtMatmulDescCreate(&made, compute, is_integer ? CUDA_R_32I : CUDA_R_32F));
   const std::shared_ptr<cublasLtMatmulDescOpaque_t> product(made, cublasLtMatmulDescDestroy);
   for (const auto& [name, matrix] : {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, &gemm.b),
                                      std::pair(CUBLASLT_MATMUL_DESC_TRANSB, &gemm.a)}) {
@@ -77,8 +82,8 @@ std::vector<Call> ProposeCublas(const Problem& problem, cudaStream_t stream) {
   calls.reserve(found.size());
   for (const auto& each : found) {
     calls.emplace_back([=](const Addresses& operands) {
-      const float one = 1;
-      const float zero = 0;
+      const std::int32_t one = is_integer ? 1 : std::bit_cast<std::int32_t>(1.0F);
+      const std::int32_t zero = 0;
       const void* const bias = operands[Operand::Bias];
       if (is_fused) {
         Check(cublasLtMatmulDescSetAttribute(product.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,

@@ -137,8 +137,7 @@ std::vector<Planner::Way> Planner::Ways() const {
 
 std::pair<Planner::Way, std::vector<Tuning>> Planner::DefaultWay() const {
   for (const Way& way : Ways()) {
-    if (way.repack == Repack::SpaceToDepth && !GainsFromSpaceToDepth(views_.front()->task))
-      continue;
+    if (!RepaysCopies(views_.front()->task, way.repack, FindView(way.repack)->copies)) continue;
     std::vector<Tuning> defaults = way.strategy->Defaults();
     for (Tuning& tuning : defaults) tuning.repack = way.repack;
     if (!defaults.empty()) return {way, std::move(defaults)};
@@ -212,7 +211,8 @@ Plan Planner::MakePlan(const Tuning& tuning) const {
     const bool fills = copy.kernel.spec.As<Repacking>().fills_copy;
     kernels.insert(fills ? kernels.begin() : kernels.end(), copy.kernel);
   }
-  if (MultipliesByAddedZeros(task, tuning)) AddRecheck(task, kernels.back());
+  if (task.problem.OperandType() != DataType::I8 && MultipliesByAddedZeros(task, tuning))
+    AddRecheck(task, kernels.back());
   AssignPointers(task, view.copies, plan);
   plan.epilogue_scalars = task.epilogue.scalars;
   const bool has_dependent_launch = task.Has("HasDependentLaunch") && !task.options.is_tiled_only;

@@ -13,9 +13,17 @@ namespace {
 constexpr int kFilter = 0;
 constexpr int kInput = 1;
 constexpr int kOutput = 2;
-/// Of 16-bit elements: a chunk, and the least that memory writes at once.
-constexpr std::int64_t kChunk = 8;
-constexpr std::int64_t kSector = 16;
+/// The fewest channels that are worth a copy of their own.
+constexpr std::int64_t kFewestChannels = 8;
+/// About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
+constexpr double kFewestFlopsPerCopiedByte = 200;
+
+/// The elements that a thread writes together: a chunk, or two of f32.
+std::int64_t ChunkOf(const Task& task) {
+  return std::max(8, kChunkBytes / BytesOf(task.problem.OperandType()));
+}
+/// Those of two neighbouring threads: at least what memory writes at once.
+std::int64_t SectorOf(const Task& task) { return 2 * ChunkOf(task); }
 
 Tensor& TensorAt(Convolution& convolution, int position) {
   return position == kFilter ? convolution.w : position == kInput ? convolution.x : convolution.y;
@@ -60,7 +68,9 @@ void AddCopy(const Task& task, int position, const Tensor& tensor, const Tensor&
 
 bool HasAlignedChannels(const Tensor& tensor) {
   for (std::size_t dim = 0; dim < tensor.dims.size(); ++dim) {
-    if (dim != 1 && tensor.dims[dim] > 1 && tensor.strides[dim] % kChunk != 0) return false;
+    if (dim != 1 && tensor.dims[dim] > 1 &&
+        tensor.strides[dim] * BytesOf(tensor.type) % kChunkBytes != 0)
+      return false;
   }
   return IsChannelsLast(tensor) && tensor.alignment_bytes >= kChunkBytes;
 }
@@ -84,11 +94,13 @@ void SkipUnreadInputs(Convolution& convolution) {
 }
 
 /// Neighbouring threads read neighbouring pixels, and in pairs write whole sectors.
-Contraction WalkOverChannels(const Shape& source, const Shape& copy) {
+Contraction WalkOverChannels(const Task& task, const Shape& source, const Shape& copy) {
+  const std::int64_t chunk = ChunkOf(task);
+  const std::int64_t sector = SectorOf(task);
   const std::int64_t channels = source.dims[1].number;
-  const std::int64_t sectors = CeilDiv(channels, kSector);
+  const std::int64_t sectors = CeilDiv(channels, sector);
   Contraction walk;
-  const bool is_padded = channels % kSector != 0;
+  const bool is_padded = channels % sector != 0;
   if (is_padded) walk.bounds[0] = channels;
   const auto add_channels = [&](Role role, std::int64_t extent, std::int64_t step) {
     walk.dims.push_back(
@@ -99,37 +111,50 @@ Contraction WalkOverChannels(const Shape& source, const Shape& copy) {
   };
   std::int64_t held = 4;
   while (sectors % held != 0) --held;
-  add_dim(0);
-  add_channels(N, sectors / held, held * kSector);
+  const bool is_first_innermost = source.strides[0].Is(1);
+  if (!is_first_innermost) add_dim(0);
+  add_channels(N, sectors / held, held * sector);
   for (std::size_t dim = 2; dim < source.dims.size(); ++dim) add_dim(dim);
-  add_channels(N, kSector / kChunk, kChunk);
-  add_channels(M, held, kSector);
-  add_channels(M, kChunk, 1);
+  if (is_first_innermost) add_dim(0);
+  add_channels(N, sector / chunk, chunk);
+  add_channels(M, held, sector);
+  add_channels(M, chunk, 1);
   return walk;
 }
 
 void ToChannelsLast(const Task& task, int position, Repacked& repacked) {
   Tensor& tensor = TensorAt(std::get<Convolution>(repacked.problem.operation), position);
   const Tensor source = tensor;
-  tensor.dims[1] = RoundUp(source.dims[1], kSector);
+  tensor.dims[1] = RoundUp(source.dims[1], SectorOf(task));
   tensor = Tensor::ChannelsLast(TypeOfCopy(task, position), tensor.dims);
   const Shape copy = ShapeOf(task, tensor, position);
   tensor.dims[1] = source.dims[1];
   AddCopy(
       task, position, source, tensor,
-      [&](const Shape& shape) { return WalkOverChannels(shape, copy); }, repacked);
+      [&](const Shape& shape) { return WalkOverChannels(task, shape, copy); }, repacked);
 }
 
 std::optional<Repacked> WithChannelsLast(const Task& task) {
-  if (task.convolution()->w.dims[1] < kChunk) return std::nullopt;
+  if (task.convolution()->w.dims[1] < kFewestChannels) return std::nullopt;
   Repacked repacked{task.problem, task.epilogue};
   auto& convolution = std::get<Convolution>(repacked.problem.operation);
   for (const int position : {kFilter, kInput, kOutput}) {
-    const Tensor& tensor = TensorAt(convolution, position);
+    Tensor& tensor = TensorAt(convolution, position);
     const bool is_result = position == task.problem.ResultIndex();
-    if (HasAlignedChannels(tensor) || (is_result && !IsScattered(task))) continue;
-    if (position == kInput && !is_result) SkipUnreadInputs(convolution);
-    ToChannelsLast(task, position, repacked);
+    // WGMMA cannot transpose f32, and backward data sums over the filters.
+    const auto swap_if_summed = [&] {
+      if (position != kFilter || tensor.type != DataType::F32 ||
+          convolution.direction != Direction::BackwardData)
+        return;
+      std::swap(tensor.dims[0], tensor.dims[1]);
+      std::swap(tensor.strides[0], tensor.strides[1]);
+    };
+    swap_if_summed();
+    if (!HasAlignedChannels(tensor) && (!is_result || IsScattered(task))) {
+      if (position == kInput && !is_result) SkipUnreadInputs(convolution);
+      ToChannelsLast(task, position, repacked);
+    }
+    swap_if_summed();
   }
   if (repacked.copies.empty()) return std::nullopt;
   return repacked;
@@ -143,7 +168,7 @@ class SpaceToDepthRepacker {
  public:
   explicit SpaceToDepthRepacker(const Task& task) : task_(task), original_(*task.convolution()) {
     for (const ConvolutionAxis& axis : original_.axes) block_ *= axis.stride;
-    channels_ = RoundUp(original_.x.dims[1], kChunk / std::gcd(kChunk, block_));
+    channels_ = RoundUp(original_.x.dims[1], ChunkOf(task) / std::gcd(ChunkOf(task), block_));
   }
 
   std::optional<Repacked> Repack() const {
@@ -152,7 +177,7 @@ class SpaceToDepthRepacker {
     const bool is_dilated = std::ranges::any_of(axes, [](auto axis) { return axis.dilation > 1; });
     const bool has_taps = original_.w.ElementCount() > original_.w.dims[0] * original_.w.dims[1];
     const bool writes_x = original_.direction == Direction::BackwardData;
-    if (original_.groups > 1 || original_.x.dims[1] >= kChunk || is_dilated || !has_taps ||
+    if (original_.groups > 1 || original_.x.dims[1] >= kFewestChannels || is_dilated || !has_taps ||
         std::ssize(axes) >= kMaxBounds || block_ * channels_ > kMostChannels) {
       return std::nullopt;
     }
@@ -210,29 +235,46 @@ class SpaceToDepthRepacker {
   std::int64_t channels_;   // For each of them, with the zeros that fill the last chunk.
 };
 
+/// Other types than the 16-bit ones are copied only where that lets WGMMA take them.
+bool SuitsTypeAndDirection(const Task& task, Repack repack) {
+  const Direction direction = task.convolution()->direction;
+  return BytesOf(task.problem.OperandType()) == 2 ||
+         (task.MayUseWgmma() &&
+          (direction == Direction::Forward ||
+           (direction == Direction::BackwardData && repack == Repack::Channels)));
+}
+
 }  // namespace
 
 std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
   const PlanOptions& options = task.options;
-  const DataType type = task.problem.OperandType();
   if (task.convolution() == nullptr || !options.allows_workspace || options.is_tiled_only ||
-      task.IsOnHost() || BytesOf(type) != 2 || task.decomposition.parts.empty()) {
+      task.IsOnHost() || !SuitsTypeAndDirection(task, repack) || task.decomposition.parts.empty()) {
     return std::nullopt;
   }
   auto repacked =
       repack == Repack::SpaceToDepth ? SpaceToDepthRepacker(task).Repack() : WithChannelsLast(task);
-  const auto is_large = [](const Copy& copy) { return copy.bytes / 2 >= kIndexLimit; };
+  const auto is_large = [&](const Copy& copy) {
+    return copy.bytes / std::min(BytesOf(task.problem.OperandType()), 2) >= kIndexLimit;
+  };
   if (task.has_wide_offsets || (repacked && std::ranges::any_of(repacked->copies, is_large)))
     return std::nullopt;
   return repacked;
 }
 
-// Short sums take longer to write than to find, and with their channels first, plain tiles write
-// them best.
-bool GainsFromSpaceToDepth(const Task& task) {
-  const Convolution& convolution = *task.convolution();
-  return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
-         !task.HasShortSums();
+bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies) {
+  if (repack == Repack::SpaceToDepth) {
+    // Short sums take longer to write than to find, and with their channels first, plain tiles
+    // write them best.
+    const Convolution& convolution = *task.convolution();
+    return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
+           !task.HasShortSums();
+  }
+  // Tiles load f32 well in any layout, so its copies buy only quicker multiplication.
+  double bytes = 0;
+  for (const Copy& copy : copies) bytes += static_cast<double>(copy.bytes);
+  return task.problem.OperandType() != DataType::F32 ||
+         task.problem.FlopCount() >= kFewestFlopsPerCopiedByte * bytes;
 }
 
 }  // namespace kiln

@@ -22,7 +22,7 @@ struct Repacked {
 /// Nothing unless the task allows it and stands to gain.
 std::optional<Repacked> TryToRepack(const Task& task, Repack repack);
 
-/// Whether the default should use space-to-depth. The search tries it in any case.
-bool GainsFromSpaceToDepth(const Task& task);
+/// Whether the default may repack so. The search tries it in any case.
+bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies);
 
 }  // namespace kiln

@@ -39,6 +39,11 @@ bool Task::Has(std::string_view capability) const {
   return architecture != nullptr && architecture->HasCapability(capability);
 }
 
+bool Task::MayUseWgmma() const {
+  return HasWgmma(options.target) && options.allows_matrix_instructions &&
+         (problem.OperandType() != DataType::F32 || problem.allows_tf32);
+}
+
 // The generations whose matrix or dot instructions the generator knows. Later ones have another.
 BufferFormat Task::FormatOfBuffers() const {
   const Family family = InstructionsFor(options.target, DataType::F16, false).front().family;

@@ -25,6 +25,8 @@ struct Task {
   bool HasShortSums() const;
   bool IsOnHost() const { return options.target.backend() == Backend::Host; }
   bool Has(std::string_view capability) const;
+  /// Whatever the layout.
+  bool MayUseWgmma() const;
   BufferFormat FormatOfBuffers() const;
 
   /// The one with the most work, which the default and the space are chosen for.

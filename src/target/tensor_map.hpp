@@ -6,10 +6,11 @@
 
 namespace kiln {
 
-/// How NVIDIA's TMA sees a tensor of 16-bit elements, and the box that one copy
-/// moves. Arrays start with the contiguous dim. A box's first dim is swizzled over its whole
-/// length.
+/// How NVIDIA's TMA sees a tensor, and the box that one copy moves. Arrays start with the
+/// contiguous dim, which counts units of 16 bits whatever the tensor's type. A box's first dim is
+/// swizzled over its whole length.
 struct TensorMap {
+  static constexpr int kUnitBytes = 2;
   static constexpr int kMaxRank = 5;
 
   /// What a kernel takes as an argument.

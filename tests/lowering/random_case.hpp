@@ -11,6 +11,7 @@ struct Trait {
   const char* instruction;  ///< Null for those of the tiled strategy.
   bool (*is_in)(const Tuning&);
   bool is_for_weights = false;
+  int element_bytes = 2;
 
   friend std::ostream& operator<<(std::ostream& out, const Trait& trait) {
     return out << trait.name;
@@ -37,41 +38,51 @@ inline constexpr std::array kWarpSpecializedTraits{
     Trait{"Swap", "wgmma", [](const Tuning& it) { return WgmmaOf(it).is_swapped; }},
     Trait{"Halo", "wgmma", [](const Tuning& it) { return WgmmaOf(it).has_halo; }},
     Trait{"HaloForWeights", "wgmma", [](const Tuning& it) { return WgmmaOf(it).has_halo; }, true},
+    Trait{"Tf32", "wgmma", [](const Tuning&) { return true; }, false, 4},
+    Trait{"Int8", "wgmma", [](const Tuning&) { return true; }, false, 1},
     Trait{"Resident", "wgmma", [](const Tuning& it) { return WgmmaOf(it).is_resident; }},
     Trait{"Repack", "wgmma", [](const Tuning& it) { return it.repack == Repack::Channels; }},
     Trait{"SpaceToDepth", "wgmma",
           [](const Tuning& it) { return it.repack == Repack::SpaceToDepth; }}};
 
-inline Tuning RandomTuning(const std::string& instruction, std::mt19937& random) {
+inline Tuning RandomTuning(const Trait& trait, std::mt19937& random) {
   const auto one_of = [&](std::initializer_list<int> choices) {
     return choices.begin()[random() % choices.size()];
   };
-  if (instruction == "direct") {
+  if (&trait == &kDirect) {
     return {DirectTuning{one_of({1, 1, 2, 7}), one_of({1, 2, 4, 8}), one_of({1, 1, 8, 256}),
                          one_of({1, 1, 3})}};
   }
   const auto side = [&] { return one_of({16, 32, 48, 64, 64, 96, 128, 128, 192, 256}); };
   const auto rarely_two = [&] { return one_of({1, 1, 2}); };
-  return {WarpSpecializedTuning{side(), side(), one_of({16, 32, 64, 64, 128}), rarely_two(),
-                                rarely_two(), one_of({2, 3, 5}), one_of({1, 1, 1, 3}), rarely_two(),
-                                rarely_two(), rarely_two(), rarely_two() == 2, rarely_two() == 2,
-                                rarely_two() == 2},
+  return {WarpSpecializedTuning{
+              side(), side(), one_of({32, 64, 128, 128, 256}) / trait.element_bytes, rarely_two(),
+              rarely_two(), one_of({2, 3, 5}), one_of({1, 1, 1, 3}), rarely_two(), rarely_two(),
+              rarely_two(), rarely_two() == 2, rarely_two() == 2, rarely_two() == 2},
           static_cast<Repack>(one_of({0, 0, 1, 2}))};
 }
+
+inline Tensor& ResultOf(Gemm& gemm) { return gemm.c; }
+inline Tensor& ResultOf(Convolution& forward) { return forward.y; }
 
 /// Sets the options' tuning, among other things.
 inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& options,
                           std::mt19937& random) {
   for (;;) {
     Problem problem = RandomProblemWithin(most_flops, random);
-    if (&trait != &kDirect && BytesOf(problem.OperandType()) != 2) continue;
+    if (&trait != &kDirect && BytesOf(problem.OperandType()) != trait.element_bytes) continue;
+    if (trait.element_bytes == 4) problem.allows_tf32 = true;
+    // Integer sums may also leave as floats.
+    if (trait.element_bytes == 1 && random() % 2 == 0)
+      std::visit([](auto& operation) { ResultOf(operation).type = DataType::Bf16; },
+                 problem.operation);
     if (trait.is_for_weights && problem.ResultIndex() != 0) continue;
     Vary(options, random);
     const Planner planner(problem, options);
     std::vector<Tuning> tunings =
         trait.instruction == nullptr ? planner.DefaultTunings() : std::vector<Tuning>(300);
     for (Tuning& tuning : tunings) {
-      if (trait.instruction != nullptr) tuning = RandomTuning(trait.instruction, random);
+      if (trait.instruction != nullptr) tuning = RandomTuning(trait, random);
       if (!trait.is_in(tuning) || planner.WhyInvalid(tuning)) continue;
       options.tuning = tuning;
       return problem;

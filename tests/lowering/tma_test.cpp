@@ -21,9 +21,12 @@ std::uint64_t HashOf(std::optional<std::int64_t> offset) {
 }
 
 /// As PTX describes the two modes. Nothing for an element that is out of bounds.
-std::optional<std::int64_t> OffsetInBox(const TensorMap& map, Numbers at, const Numbers& taps,
-                                        int line, int element) {
-  at[0] += element;
+std::optional<std::int64_t> OffsetInBox(const TensorMap& map, int element_bytes, Numbers at,
+                                        const Numbers& taps, int line, int element) {
+  EXPECT_EQ(at[0] * element_bytes % kChunkBytes, 0);
+  EXPECT_LT(element * element_bytes, map.box[0] * TensorMap::kUnitBytes);
+  const int in_unit = element * element_bytes % TensorMap::kUnitBytes;
+  at[0] = (at[0] + element) * element_bytes / TensorMap::kUnitBytes;
   if (!map.is_im2col)
     at[std::ranges::max_element(map.box.begin() + 1, map.box.end()) - map.box.begin()] += line;
   for (int pixel = 0; map.is_im2col && pixel < line; ++pixel) {
@@ -39,9 +42,10 @@ std::optional<std::int64_t> OffsetInBox(const TensorMap& map, Numbers at, const 
   std::int64_t bytes = map.offset_bytes;
   for (int dim = 0; dim < map.rank; ++dim) {
     if (at[dim] < 0 || std::cmp_greater_equal(at[dim], map.extents[dim])) return std::nullopt;
-    bytes += at[dim] * static_cast<std::int64_t>(dim == 0 ? 2 : map.stride_bytes[dim]);
+    bytes += at[dim] *
+             static_cast<std::int64_t>(dim == 0 ? TensorMap::kUnitBytes : map.stride_bytes[dim]);
   }
-  return bytes / 2;
+  return (bytes + in_unit) / element_bytes;
 }
 
 class Model {
@@ -97,8 +101,8 @@ class Model {
       }
       return values;
     };
-    return OffsetInBox(kernel_.maps.at(index_map).map, locate(origin.coordinates),
-                       locate(origin.tap_offsets), line, element);
+    return OffsetInBox(kernel_.maps.at(index_map).map, BytesOf(spec_.TypeOf(index_map)),
+                       locate(origin.coordinates), locate(origin.tap_offsets), line, element);
   }
 
   std::uint64_t Staged(IndexMap operand, std::int64_t batch, std::int64_t row, std::int64_t k,
@@ -175,9 +179,9 @@ void AddByIndexMaps(const Contraction& part, std::size_t dim, IndexMapValues at,
 
 TEST(Tma, BringsTheProblemsOwnElements) {
   std::mt19937 random = SeededRandom(5);
-  for (int round = 0; round < Rounds(30);) {
+  for (int round = 0; round < Rounds(40);) {
     PlanOptions options{Target::Parse("sm_90a")};
-    const Trait& trait = kWarpSpecializedTraits.at(round % 6);
+    const Trait& trait = kWarpSpecializedTraits.at(round % 8);
     const Problem problem = RandomCase(trait, 1e5, options, random);
     options.tuning = options.tuning->WithSplitK(1);
     options.tuning->repack = Repack::None;

@@ -109,6 +109,29 @@ TEST(Planner, EachKindOfLayerGetsItsStrategy) {
               Pair("direct", Repack::None));
 }
 
+TEST(Planner, Tf32AndInt8TakeWgmmaWhereBothOperandsCanLieAlongK) {
+  const auto choice = [](const std::string& line) {
+    const Tuning tuning = MakePlan(ProblemOf(line), {Target::Parse("sm_90a"), 132}).tuning;
+    return std::pair(tuning.Instruction(), tuning.repack);
+  };
+  using testing::Pair;
+  const std::string sides = " -m 512 -n 512 -k 512";
+  EXPECT_THAT(choice("-t i8 -transB true" + sides), Pair("wgmma", Repack::None));
+  EXPECT_THAT(choice("-t f32 --tf32 1 -transB true" + sides), Pair("wgmma", Repack::None));
+  EXPECT_THAT(choice("-t f32 --tf32 1" + sides), Pair("mma16x8x8tf32", Repack::None));
+  EXPECT_THAT(choice("-t f32 -transB true" + sides), Pair("fma", Repack::None));
+  const std::string layer =
+      std::string("conv --tf32 1 -n 32 -c 64 -k 64 -H 14 -W 14") + kChannelsLast;
+  EXPECT_THAT(choice(layer + " -F 1"), Pair("wgmma", Repack::None));
+  EXPECT_THAT(choice(layer + " -F 2"), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice(layer + " -F 4"), Pair("mma16x8x8tf32", Repack::None));
+  EXPECT_THAT(choice("convint8 -n 32 -c 64 -k 64 -H 14 -W 14 -F 1"),
+              Pair("wgmma", Repack::Channels));
+  const std::string channels_first = "conv --tf32 1 -n 32 -c 256 -k 64 -H 56 -W 56 -F 1";
+  EXPECT_THAT(choice(channels_first + " -y 3 -x 3"), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice(channels_first + " -y 1 -x 1"), Pair("mma16x8x8tf32", Repack::None));
+}
+
 TEST(Planner, WgmmaDefaultFitsItsTileToTheProblem) {
   const auto tuning = [](const std::string& line) {
     return std::get<WarpSpecializedTuning>(
@@ -173,7 +196,7 @@ TEST(Planner, TakesEachArchitecturesInstructionAndTf32OnlyIfAllowed) {
   EXPECT_EQ(instruction("conv", "gfx942"), "mfma16x16x4");
   EXPECT_EQ(instruction("conv", "gfx942", true), "mfma16x16x8tf32");
   EXPECT_EQ(instruction("conv", "sm_90a"), "fma");
-  EXPECT_EQ(instruction("conv", "sm_90a", true), "mma16x8x8tf32");
+  EXPECT_EQ(instruction("conv", "sm_80", true), "mma16x8x8tf32");
 }
 
 TEST(Planner, LoadsSixteenBytesWhereTheLayoutAllows) {

@@ -23,6 +23,10 @@ Value AddressWord(const Hopper::Matrix& matrix) {
   return (matrix.start + ((matrix.is_along_k ? 1 : matrix.column_bytes / 16) << 16)).value();
 }
 
+std::string_view OperandTypeName(DataType type) {
+  return type == DataType::F32 ? "tf32" : type == DataType::I8 ? "s8" : ToString(type);
+}
+
 // A descriptor's words are joined only here: ptxas 13.0 can lose the upper half of a 64-bit sum
 // that is one.
 struct Wgmma {
@@ -41,12 +45,16 @@ struct Wgmma {
       inputs = std::get<Values>(left);
     }
     describe("right", right);
+    // Only floats can be negated, and only 16-bit ones transposed.
+    std::string options = type == DataType::I8 ? "" : ", 1, 1";
+    if (BytesOf(type) == 2 && in_lds != nullptr)
+      options += fmt::format(", {:d}", !in_lds->is_along_k);
+    if (BytesOf(type) == 2) options += fmt::format(", {:d}", !right.is_along_k);
     text += fmt::format(
-        "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, right, {4:d}, 1, 1, "
-        "{5}{6:d}; }}",
-        2 * count, ToString(type), OperandList(0, count),
-        in_lds != nullptr ? "left" : OperandList(first_input, 4), accumulates,
-        in_lds != nullptr ? fmt::format("{:d}, ", !in_lds->is_along_k) : "", !right.is_along_k);
+        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{3} {4}, {5}, right, {6:d}{7}; }}",
+        2 * count, 32 / BytesOf(type), type == DataType::I8 ? "s32" : "f32", OperandTypeName(type),
+        OperandList(0, count), in_lds != nullptr ? "left" : OperandList(first_input, 4),
+        accumulates, options);
   }
 
   std::string text = "{ .reg .b64 left, right; ";

@@ -79,7 +79,7 @@ class Hopper {
   // Matrices
 
   void WgmmaFence() const;
-  /// Starts adding a 64 by 16 matrix times a 16 by 2 * accumulators.size() one.
+  /// Starts adding a product of 64 by 2 * accumulators.size(), over 32 bytes of k. f32 is TF32.
   void WgmmaMmaAsync(std::span<Value> accumulators, const Left& left, const Matrix& right,
                      DataType type) const;
   /// The same, into so many new accumulators.

@@ -57,7 +57,8 @@ double StepNanoseconds(const WarpSpecializedTuning& tuning, const KernelSpec& sp
                ring.multicast;
     latency = std::max(latency, share * kFetchLatency / std::max(1, ring.stages - 1));
   }
-  const double products = tuning.m * tuning.n * tuning.k;
+  // Of 16-bit elements, or as many bytes of others.
+  const double products = tuning.m * tuning.n * tuning.k * pipeline.rings[A].element_bytes / 2.0;
   const double read =
       2 * products * (1.0 / RightRows(tuning) + 1.0 / WarpSpecializedPipeline::kLeftRows);
   const double pace = 1 + (tuning.cluster_m * tuning.cluster_n - 1) * kClusterShare +

@@ -10,8 +10,8 @@ namespace {
 
 constexpr int kLeastStepsInWgmmaSlice = 4;
 
-constexpr int kMostResidentK = 256;
-constexpr int kLongK = 2048;
+constexpr int kMostResidentBytesOfK = 512;
+constexpr int kLongBytesOfK = 4096;
 constexpr int kFewestStages = 3;
 constexpr int kMostTilesAhead = 4;
 
@@ -47,11 +47,11 @@ bool MakesPairs(std::int64_t extent, int side) { return CeilDiv(extent, side) % 
 }  // namespace
 
 int WarpSpecializedStrategy::DepthFor(const WarpSpecializedTuning& tuning) const {
-  if (task_.SumsPixels()) return kWidestLine;
-  if (tuning.has_halo || !CanMergeTaps(MainPart())) return LineAlong(MainPart(), K, kWidestLine);
+  if (task_.SumsPixels()) return WidestLine();
+  if (tuning.has_halo || !CanMergeTaps(MainPart())) return LineAlong(MainPart(), K, WidestLine());
   Contraction merged = MainPart();
   MergeTaps(merged);
-  return LineAlong(merged, K, kWidestLine);
+  return LineAlong(merged, K, WidestLine());
 }
 
 bool WarpSpecializedStrategy::FitWaves(WarpSpecializedTuning& tuning) const {
@@ -99,6 +99,7 @@ int WarpSpecializedStrategy::SplitKFor(const WarpSpecializedTuning& tuning) cons
 // With m for the extent that varies, and the more telling first.
 std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsForAnySize(
     std::int64_t fixed) const {
+  const std::int64_t bytes_of_k = MainPart().sizes[K].number * ElementBytes();
   const int side = FitSide(fixed);
   const int small = std::min(side, WarpSpecializedPipeline::kLeftRows);
   const bool has_halo = CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
@@ -117,11 +118,11 @@ std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsFo
   std::vector<std::vector<WarpSpecializedTuning>> rungs{{resident, shared},
                                                         {{.m = 64, .n = small, .cluster_m = 2}}};
   // A larger operand would leave the other too few stages.
-  if (side == 128 && MainPart().sizes[K].number > kMostResidentK) rungs[0] = {shared};
+  if (side == 128 && bytes_of_k > kMostResidentBytesOfK) rungs[0] = {shared};
   if (side > WarpSpecializedPipeline::kLeftRows)
     rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
   if (const auto wide = FitWideSide(fixed)) {
-    const bool is_long = has_window_ && MainPart().sizes[K].number > kLongK;
+    const bool is_long = has_window_ && bytes_of_k > kLongBytesOfK;
     // Only the widest tells more than the rung before.
     rungs.insert(wide == 256 ? rungs.end() - 1 : rungs.end(),
                  {{.m = 128, .n = *wide, .cluster_m = is_long ? 2 : 1}});
@@ -171,9 +172,7 @@ std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsFo
 std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Defaults() const {
   Contraction part = MainPart();
   if (CanMergeTaps(part)) MergeTaps(part);
-  if (has_window_ &&
-      part.Innermost(channel_role_)->extent.value.number < WarpSpecializedPipeline::kDepth)
-    return {};
+  if (has_window_ && part.Innermost(channel_role_)->extent.value.number < ShortestLine()) return {};
   const bool is_transposed = part.sizes[M].Rank() < part.sizes[N].Rank();
   const std::int64_t large = part.sizes[is_transposed ? N : M].number;
   const std::int64_t small = part.sizes[is_transposed ? M : N].number;
@@ -242,7 +241,7 @@ std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Space() const {
           tuning.k = DepthFor(tuning);
           add(tuning);
           // A short line takes TMA as long as a whole one, so padding may pay.
-          if (std::exchange(tuning.k, kWidestLine) < kWidestLine) add(tuning);
+          if (std::exchange(tuning.k, WidestLine()) < WidestLine()) add(tuning);
         }
       }
     }

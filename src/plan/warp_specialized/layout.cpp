@@ -19,6 +19,7 @@ constexpr int kWellPastCacheBytes = 128 << 20;
 // More hold up the kernel before. Backward weights gains nothing from any.
 constexpr int kPrefetchedStages = 2;
 constexpr int kMostBuffers = 4;
+constexpr int kWidestPass = 64;
 constexpr int kLinesInSwizzle = 8;
 
 /// Whether some pixel's inputs are anywhere but in the same place as it is.
@@ -56,9 +57,8 @@ int LastAxis(const Task& task) { return static_cast<int>(task.convolution()->axe
 }  // namespace
 
 std::unique_ptr<Strategy> MakeWarpSpecialized(const Task& task) {
-  if (!HasWgmma(task.options.target) || !task.options.allows_matrix_instructions ||
-      BytesOf(task.problem.OperandType()) != 2 || task.decomposition.parts.empty() ||
-      task.has_wide_offsets || task.has_wide_indices) {
+  if (!task.MayUseWgmma() || task.decomposition.parts.empty() || task.has_wide_offsets ||
+      task.has_wide_indices) {
     return nullptr;
   }
   return std::make_unique<StrategyOf<WarpSpecializedStrategy, WarpSpecializedTuning>>(task);
@@ -92,25 +92,22 @@ int WarpSpecializedStrategy::LineAlong(const Contraction& part, Role role, int w
   const Scalar extent = part.Innermost(role)->extent.value;
   const auto wastes = [&](int line) {
     return !extent.varies && (is_boxed_[role] || role == K) &&
-           8 * RoundUp(extent.number, line) >
-               9 * RoundUp(extent.number, WarpSpecializedPipeline::kDepth);
+           8 * RoundUp(extent.number, line) > 9 * RoundUp(extent.number, ShortestLine());
   };
   // Past its own channels, a line would bring another group's into the sum.
   const auto overruns = [&](int line) {
     return role == K && channel_role_ == K && part.sizes[Batch].number > 1 &&
            extent.number % line != 0;
   };
-  int line = kWidestLine;
-  while (line > WarpSpecializedPipeline::kDepth &&
-         (within % line != 0 || wastes(line) || overruns(line)))
-    line /= 2;
+  int line = WidestLine();
+  while (line > ShortestLine() && (within % line != 0 || wastes(line) || overruns(line))) line /= 2;
   return line;
 }
 
 int WarpSpecializedStrategy::LineOfAllChannels() const {
   const auto channels =
       static_cast<unsigned>(MainPart().Innermost(channel_role_)->extent.value.number);
-  return std::max(WarpSpecializedPipeline::kDepth, static_cast<int>(std::bit_ceil(channels)));
+  return std::max(ShortestLine(), static_cast<int>(std::bit_ceil(channels)));
 }
 
 int WarpSpecializedStrategy::SideForRowOfTaps() const {
@@ -120,7 +117,7 @@ int WarpSpecializedStrategy::SideForRowOfTaps() const {
 bool WarpSpecializedStrategy::CanHaveHalo() const {
   if (!has_window_) return false;
   const Contraction& part = MainPart();
-  if (pixel_role_ == K && part.Innermost(channel_role_)->extent.value.number > kWidestLine)
+  if (pixel_role_ == K && part.Innermost(channel_role_)->extent.value.number > WidestLine())
     return false;
   const AxisDims axis(part, pixel_role_, LastAxis(task_));
   const Dim& taps = part.dims[axis.taps];
@@ -167,7 +164,7 @@ bool WarpSpecializedStrategy::CanMergeTaps(const Contraction& part) const {
     return taps.steps[index_map].Is(channels.extent.value.number *
                                     channels.steps[index_map].number);
   };
-  return &taps != &channels && channels.extent.value.number < kWidestLine &&
+  return &taps != &channels && channels.extent.value.number < WidestLine() &&
          part.bounds[LastAxis(task_)].Is(0) && taps.steps[axis.bound].Is(1) &&
          std::ranges::all_of(std::array{A, B, Result}, continues) &&
          taps.ContinuesInEpilogue(channels, channels.extent.value.number);
@@ -210,6 +207,7 @@ KernelSpec WarpSpecializedStrategy::Arrange(const WarpSpecializedTuning& tuning,
     Ring& ring = pipeline.rings[operand];
     ring.is_along_k = IsAlongK(part, operand);
     ring.multicast = multicast;
+    ring.element_bytes = ElementBytes();
     if (ring.is_along_k) {
       const int halo = ring.has_halo ? (pipeline.taps - 1) * std::abs(pipeline.lines_per_tap) : 0;
       ring.line_elements = tuning.k;
@@ -256,7 +254,7 @@ void WarpSpecializedStrategy::ArrangeLds(const WarpSpecializedTuning& tuning,
   }
   grid.stride = {std::min(clusters, grid.count.number), !task_.options.specializes};
 
-  pipeline.pass_width = std::gcd(RightRows(tuning), kWidestLine);
+  pipeline.pass_width = std::gcd(RightRows(tuning), kWidestPass);
   pipeline.buffers = 0;
   if (!spec.is_partial && BytesOf(spec.TypeOf(Result)) == 2) {
     const auto room =
@@ -314,18 +312,24 @@ std::optional<std::string> WarpSpecializedStrategy::WhyMisshapen(
     return "there can be two warpgroups in all, and two groups in a cluster";
   if (std::max(tuning.m, tuning.n) > Tuning::kMaxTile)
     return fmt::format("a tile's side can be up to {}", Tuning::kMaxTile);
-  const int unit_m = tuning.waves_m * (tuning.is_swapped ? WarpSpecializedPipeline::kDepth
+  const int unit_m = tuning.waves_m * (tuning.is_swapped ? WarpSpecializedPipeline::kRightRows
                                                          : WarpSpecializedPipeline::kLeftRows);
   const int unit_n = tuning.waves_n * (tuning.is_swapped ? WarpSpecializedPipeline::kLeftRows
-                                                         : WarpSpecializedPipeline::kDepth);
+                                                         : WarpSpecializedPipeline::kRightRows);
   if (tuning.m < 1 || tuning.n < 1 || tuning.m % unit_m != 0 || tuning.n % unit_n != 0)
     return fmt::format("the tile must be a multiple of {}x{}", unit_m, unit_n);
   if (tuning.m * tuning.n >
       kMostAccumulators * WarpSpecializedPipeline::kWarpgroup * tuning.waves_m * tuning.waves_n)
     return fmt::format("a thread has registers for {} sums", kMostAccumulators);
-  const bool has_lines_of_k = IsAlongK(MainPart(), A) || IsAlongK(MainPart(), B);
-  if (tuning.k != 16 && tuning.k != 32 && tuning.k != 64 && (tuning.k != 128 || has_lines_of_k))
-    return "k must be 16, 32 or 64, or 128 if neither operand is contiguous along it";
+  const int lines_of_k = (IsAlongK(MainPart(), A) ? 1 : 0) + (IsAlongK(MainPart(), B) ? 1 : 0);
+  if (ElementBytes() != 2 && lines_of_k != 2)
+    return "WGMMA transposes only 16-bit operands, so both must be contiguous along k";
+  if (tuning.k < ShortestLine() || !std::has_single_bit(static_cast<unsigned>(tuning.k)) ||
+      tuning.k > WidestLine() * (lines_of_k == 0 ? 2 : 1)) {
+    return fmt::format(
+        "k must be {}, {} or {}{}", ShortestLine(), WidestLine() / 2, WidestLine(),
+        ElementBytes() == 2 ? ", or 128 if neither operand is contiguous along it" : "");
+  }
   if (tuning.stages < 2 || tuning.stages > kMaxStages)
     return fmt::format("stages must be from 2 to {}", kMaxStages);
   if (tuning.split_k > 1 && (tuning.ping_pong_consumers > 1 || tuning.is_resident))

@@ -9,19 +9,25 @@
 namespace kiln {
 namespace {
 
-constexpr int kMappedBytes = 2;
-
 BoxCoordinate Unmoved(const Contraction& part, Scalar base = 0) {
   return {base, std::vector<Scalar>(part.dims.size())};
 }
 
+template <typename Count>
+Count Units(DataType type, Count elements) {
+  return elements * BytesOf(type) / TensorMap::kUnitBytes;
+}
+
 /// False if TMA cannot have it.
-bool AddMapDim(Mapped& mapped, std::int64_t extent, std::int64_t stride, BoxCoordinate coordinate) {
+bool AddMapDim(Mapped& mapped, DataType type, std::int64_t extent, std::int64_t stride,
+               BoxCoordinate coordinate) {
   TensorMap& map = mapped.map;
-  const std::int64_t bytes = extent == 1 ? kChunkBytes : stride * kMappedBytes;
-  const bool fits = map.rank == 0 ? stride == 1 : bytes > 0 && bytes % kChunkBytes == 0;
+  const std::int64_t bytes = extent == 1 ? kChunkBytes : stride * BytesOf(type);
+  const bool fits = map.rank == 0
+                        ? stride == 1 && extent * BytesOf(type) % TensorMap::kUnitBytes == 0
+                        : bytes > 0 && bytes % kChunkBytes == 0;
   if (!fits || map.rank == TensorMap::kMaxRank || extent < 1) return false;
-  map.extents.at(map.rank) = extent;
+  map.extents.at(map.rank) = map.rank == 0 ? Units(type, extent) : extent;
   map.stride_bytes.at(map.rank++) = bytes;
   mapped.origin.coordinates.push_back(std::move(coordinate));
   return true;
@@ -67,16 +73,17 @@ int CountMapDims(const Contraction& part, IndexMap index_map, Role role) {
 
 std::optional<Mapped> MapAsBoxes(const Contraction& part, IndexMap index_map, const Tensor& tensor,
                                  const Box& box) {
-  Mapped mapped{{.offset_bytes = part.bases[index_map].number * kMappedBytes}};
+  Mapped mapped{{.offset_bytes = part.bases[index_map].number * BytesOf(tensor.type)}};
   if (tensor.alignment_bytes < kChunkBytes || mapped.map.offset_bytes % kChunkBytes != 0)
     return std::nullopt;
   for (const Role role : {box.along, box.across, Tap, Batch}) {
     if (role == Tap && index_map == Result) continue;
-    if (role == box.along) mapped.map.box[0] = box.elements;
+    if (role == box.along) mapped.map.box[0] = Units(tensor.type, box.elements);
     if (role == box.across && mapped.map.rank < TensorMap::kMaxRank)
       mapped.map.box.at(mapped.map.rank) = box.lines;
     for (auto& [extent, stride, coordinate] : MapDimsOf(part, index_map, role)) {
-      if (!AddMapDim(mapped, extent.number, stride, std::move(coordinate))) return std::nullopt;
+      if (!AddMapDim(mapped, tensor.type, extent.number, stride, std::move(coordinate)))
+        return std::nullopt;
     }
   }
   return mapped;
@@ -104,7 +111,7 @@ std::optional<Mapped> MapAsPixels(const Contraction& part, const Tensor& image, 
 
   Mapped mapped{{.is_im2col = true}};
   TensorMap& map = mapped.map;
-  map.box[0] = box.elements;
+  map.box[0] = Units(image.type, box.elements);
   map.box[1] = box.lines;
   const auto index_of = [&](const Dim* dim) { return dim - part.dims.data(); };
   const Dim* groups = part.Innermost(Batch);
@@ -117,8 +124,10 @@ std::optional<Mapped> MapAsPixels(const Contraction& part, const Tensor& image, 
   BoxCoordinate channel = Unmoved(part);
   channel.steps[index_of(channels)] = 1;
   channel.steps[index_of(groups)] = run;
-  if (!groups->extent.value.Is(1) && run * kMappedBytes % kChunkBytes != 0) return std::nullopt;
-  AddMapDim(mapped, image.dims[1] * pixels_in_run, 1, std::move(channel));
+  if (!groups->extent.value.Is(1) && run * BytesOf(image.type) % kChunkBytes != 0)
+    return std::nullopt;
+  if (!AddMapDim(mapped, image.type, image.dims[1] * pixels_in_run, 1, std::move(channel)))
+    return std::nullopt;
 
   for (int axis = axes - 1; axis >= 0; --axis) {
     const AxisDims dims(part, box.across, axis);
@@ -146,12 +155,13 @@ std::optional<Mapped> MapAsPixels(const Contraction& part, const Tensor& image, 
     }
     BoxCoordinate position = Unmoved(part, lowest);
     position.steps[dims.pixels] = step;
-    if (!AddMapDim(mapped, extent, image.strides[2 + axis], std::move(position)))
+    if (!AddMapDim(mapped, image.type, extent, image.strides[2 + axis], std::move(position)))
       return std::nullopt;
   }
   BoxCoordinate number = Unmoved(part);
   number.steps[index_of(&*std::ranges::find(part.dims, box.across, &Dim::role))] = 1;
-  if (!AddMapDim(mapped, image.dims[0], image.strides[0], std::move(number))) return std::nullopt;
+  if (!AddMapDim(mapped, image.type, image.dims[0], image.strides[0], std::move(number)))
+    return std::nullopt;
   return mapped;
 }
 

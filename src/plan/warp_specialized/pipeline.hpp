@@ -19,7 +19,7 @@ struct BoxCoordinate {
   std::vector<Scalar> steps;  ///< By Dim.
 };
 
-/// Where a box of a TensorMap starts.
+/// Where a box of a TensorMap starts. The first coordinate counts the tensor's own elements.
 struct BoxOrigin {
   bool operator==(const BoxOrigin&) const = default;
   static auto Fields(auto& self) { return std::tie(self.coordinates, self.tap_offsets); }
@@ -32,7 +32,7 @@ struct BoxOrigin {
 struct Ring {
   static constexpr int kSwizzlePeriod = 1024;
 
-  int LineBytes() const { return 2 * line_elements; }
+  int LineBytes() const { return line_elements * element_bytes; }
   int ColumnBytes() const { return lines * LineBytes(); }
   /// From a column to the next, as WGMMA is to find them.
   int ColumnStep() const {
@@ -45,7 +45,7 @@ struct Ring {
   static auto Fields(auto& self) {
     return std::tie(self.is_along_k, self.line_elements, self.lines, self.columns, self.stages,
                     self.multicast, self.has_halo, self.is_resident, self.lines_to_next_tap,
-                    self.origin);
+                    self.origin, self.element_bytes);
   }
 
   bool is_along_k = true;  ///< Then a line is a row of the tile, and there is one column.
@@ -60,6 +60,7 @@ struct Ring {
   /// taps. The stage holds the image once, and each tap starts this many lines (pixels) further on.
   int lines_to_next_tap = 0;
   BoxOrigin origin;
+  int element_bytes = 2;
 };
 
 struct WarpSpecializedPipeline : TileShape {
@@ -67,7 +68,10 @@ struct WarpSpecializedPipeline : TileShape {
   static constexpr int kProducerThreads = 64;
   /// WGMMA has a left operand of this many rows, and a right one of up to 256.
   static constexpr int kLeftRows = 64;
-  static constexpr int kDepth = 16;
+  /// The right one's rows come in multiples of this.
+  static constexpr int kRightRows = 16;
+  /// Of k, in one instruction.
+  static constexpr int kDepthBytes = 32;
   static constexpr int kBarrierBytes = 8;
 
   IndexMap Left() const { return is_swapped ? B : A; }

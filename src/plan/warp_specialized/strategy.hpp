@@ -13,7 +13,6 @@ inline int RightRows(const WarpSpecializedTuning& tuning) {
 class WarpSpecializedStrategy {
  public:
   static constexpr int kMaxStages = 16;
-  static constexpr int kWidestLine = 64;
 
   explicit WarpSpecializedStrategy(const Task& task);
 
@@ -27,6 +26,11 @@ class WarpSpecializedStrategy {
   std::vector<WarpSpecializedTuning> Space() const;
 
  private:
+  int ElementBytes() const { return BytesOf(task_.problem.OperandType()); }
+  /// In elements: the depth of one instruction, and what TMA can swizzle.
+  int ShortestLine() const { return WarpSpecializedPipeline::kDepthBytes / ElementBytes(); }
+  int WidestLine() const { return 4 * ShortestLine(); }
+
   // layout.cpp: what follows from a tuning.
   bool IsAlongK(const Contraction& part, IndexMap operand) const;
   /// The longest line that wastes little of the role's innermost Dim and divides `within`.

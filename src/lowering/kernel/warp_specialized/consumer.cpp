@@ -69,7 +69,8 @@ class Consumer {
     if (ring.has_halo) row += pipeline_.first_tap_line + tap * pipeline_.lines_per_tap;
     const Int first = workgroup_.StageAddress(operand, stage.Like(0)) % kAddressLimit +
                       warpgroup_.first_row[operand] * row_bytes;
-    const int offset = row * row_bytes + k * (ring.is_along_k ? 2 : ring.LineBytes());
+    const int offset =
+        row * row_bytes + k * (ring.is_along_k ? ring.element_bytes : ring.LineBytes());
     return {first / kChunkBytes + stage * (ring.StageBytes() / kChunkBytes) + offset / kChunkBytes,
             ring.LineBytes(), ring.is_along_k, ring.ColumnStep()};
   }
@@ -78,7 +79,8 @@ class Consumer {
     const IndexMap left = pipeline_.Left();
     const IndexMap right = pipeline_.Right();
     hopper_.WgmmaFence();
-    for (int k = 0; k < pipeline_.k; k += WarpSpecializedPipeline::kDepth) {
+    const int depth = WarpSpecializedPipeline::kDepthBytes / pipeline_.rings[A].element_bytes;
+    for (int k = 0; k < pipeline_.k; k += depth) {
       for (int block = 0; block < warpgroup_.layout.blocks; ++block) {
         hopper_.WgmmaMmaAsync(
             std::span(accumulators)

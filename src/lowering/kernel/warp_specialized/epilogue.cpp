@@ -38,7 +38,8 @@ ConsumerEpilogue::ConsumerEpilogue(const Workgroup& workgroup, const Warpgroup& 
       first_row_{tile.first_m + warpgroup.first_row[A], tile.first_n + warpgroup.first_row[B]},
       writer_(workgroup.kernel, tile.slice, tile.batch),
       formula_(workgroup.spec.epilogue),
-      addends_(formula_.TakeAddends()),
+      addends_(workgroup.spec.TypeOf(A) == DataType::I8 ? std::vector<Term>()
+                                                        : formula_.TakeAddends()),
       rectifies_(pipeline_.buffers > 0 && TakeFinalRelu(formula_)),
       epilogue_(workgroup.kernel, Result, formula_) {}
 
@@ -86,7 +87,9 @@ Value ConsumerEpilogue::Addends(const Point& place, int count) const {
 
 Values ConsumerEpilogue::Initial() const {
   const int registers = warpgroup_.layout.Registers();
-  Values accumulators(registers, ir_.Zero(ir_.builder().getF32Type()));
+  const Type type = workgroup_.spec.TypeOf(A) == DataType::I8 ? Type(ir_.builder().getI32Type())
+                                                              : ir_.builder().getF32Type();
+  Values accumulators(registers, ir_.Zero(type));
   if (addends_.empty()) return accumulators;
   ForEachRun(0, registers, [&](const Point& place, Int /*has_results*/, int first, int count) {
     std::ranges::copy(ir_.Elements(Addends(place, count)), accumulators.begin() + first);
@@ -169,7 +172,8 @@ Int ConsumerEpilogue::WriteOut(Values accumulators, Int buffer) const {
   if (spec.recheck) accumulators = Rechecked(accumulators);
   const auto apply = [&](const Point& place, int first, int count) {
     const auto start = accumulators.begin() + first;
-    return epilogue_.Apply(place, ir_.FromElements({start, start + count}));
+    const Value sums = ir_.FromElements({start, start + count});
+    return spec.is_partial ? sums : epilogue_.Apply(place, sums);
   };
   if (pipeline_.buffers == 0) {
     ForEachRun(
@@ -195,7 +199,8 @@ Int ConsumerEpilogue::WriteOut(Values accumulators, Int buffer) const {
     rows[pipeline_.Right()] = rows[pipeline_.Right()] + first % layout.registers_in_block * 2;
     const Int offset = (warpgroup_.index * pipeline_.buffers + buffer) * pipeline_.PassBytes() +
                        pipeline_.BuffersOffset();
-    if (!formula_.IsAccumulator()) {
+    // Even an empty epilogue turns integer sums into floats.
+    if (!formula_.IsAccumulator() || spec.TypeOf(A) == DataType::I8) {
       ForEachRun(first, in_pass,
                  [&](const Point& place, Int /*has_results*/, int index, int count) {
                    std::ranges::copy(ir_.Elements(apply(place, index, count)),

@@ -61,7 +61,7 @@ class ConsumerEpilogue {
                    const Kernel::Tile& tile);
 
   /// The tensors that are only added, such as a bias, which are so fetched before the products
-  /// instead of after.
+  /// instead of after. Integer sums start from zero.
   Values Initial() const;
   /// Takes and returns the number of the next buffer.
   Int WriteOut(Values accumulators, Int buffer) const;

@@ -1,4 +1,5 @@
 #include "lowering/kernel/warp_specialized/workgroup.hpp"
+#include "target/tensor_map.hpp"
 
 namespace kiln::lowering {
 namespace {
@@ -24,6 +25,9 @@ std::vector<Hopper::Box> BoxesOf(const Workgroup& workgroup, IndexMap operand,
     boxes.push_back({workgroup.kernel.Map(operand),
                      workgroup.Locate(ring.origin.coordinates, indices),
                      workgroup.Locate(ring.origin.tap_offsets, indices)});
+    Int& first = boxes.back().coordinates.front();
+    if (ring.element_bytes != TensorMap::kUnitBytes)
+      first = first * ring.element_bytes / TensorMap::kUnitBytes;
   }
   return boxes;
 }
