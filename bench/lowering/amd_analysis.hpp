@@ -131,7 +131,7 @@ inline int WorstConflict(const InterleavedPipeline& pipeline, DataType type,
                                                  : ReadPhaseOf(lane, architecture, instruction);
                                     },
                                     [&](int lane) {
-                                      const auto own = tile.ReadOrigin(instruction, type, lane);
+                                      const auto own = tile.ReadOrigin(instruction, lane);
                                       return tile.ByteAddress<int>({row + own.row, k + own.k});
                                     }));
       }

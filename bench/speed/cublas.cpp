@@ -1,4 +1,5 @@
 #include "nvidia.hpp"
+#include "problem/float8.hpp"
 #include "support/fail.hpp"
 
 #include <cublasLt.h>
@@ -18,7 +19,8 @@ bool IsRowMajor(const Tensor& matrix) { return matrix.strides[2] == 1; }
 /// cuBLAS is column-major, so it sees a row-major matrix as its transpose.
 std::shared_ptr<cublasLtMatrixLayoutOpaque_t> LayoutOf(const Tensor& matrix) {
   // In the order of DataType.
-  constexpr std::array kTypes{CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF, CUDA_R_8I, CUDA_R_32I};
+  constexpr std::array kTypes{CUDA_R_32F, CUDA_R_16F,     CUDA_R_16BF,   CUDA_R_8I,
+                              CUDA_R_32I, CUDA_R_8F_E4M3, CUDA_R_8F_E5M2};
   const cudaDataType type = kTypes.at(static_cast<int>(matrix.type));
   const int dense = IsRowMajor(matrix) ? 2 : 1;
   cublasLtMatrixLayout_t layout = nullptr;
@@ -40,7 +42,8 @@ std::vector<Call> ProposeCublas(const Problem& problem, cudaStream_t stream) {
   const bool is_fused = problem.epilogue == kBiasAndGelu;
   const bool is_integer = gemm.c.type == DataType::I32;
   if ((!is_fused && problem.epilogue != Epilogue()) || !IsRowMajor(gemm.c) ||
-      (gemm.a.type == DataType::I8 && !is_integer))
+      (gemm.a.type == DataType::I8 && !is_integer) || IsFnuz(gemm.a.type) ||
+      BytesOf(gemm.c.type) == 1)
     return {};
   static auto* const library = [] {
     cublasLtHandle_t made = nullptr;

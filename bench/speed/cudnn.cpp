@@ -218,7 +218,8 @@ std::vector<Call> ProposeCudnn(const Problem& problem, cudaStream_t stream) {
   const auto& convolution = std::get<Convolution>(problem.operation);
   const bool is_fused =
       problem.epilogue == kBiasAndRelu && convolution.direction == Direction::Forward;
-  if ((!is_fused && problem.epilogue != Epilogue()) || convolution.x.type == DataType::I8)
+  if ((!is_fused && problem.epilogue != Epilogue()) || BytesOf(convolution.x.type) == 1 ||
+      BytesOf(convolution.y.type) == 1)
     return {};
   cudnnHandle_t made = nullptr;
   Check(cudnnCreate(&made));

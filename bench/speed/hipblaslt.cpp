@@ -96,7 +96,7 @@ std::shared_ptr<hipblasLtMatmulDescOpaque_t> DescribeProduct(const Problem& prob
 std::vector<Call> ProposeHipblaslt(const std::shared_ptr<void>& library, const Problem& problem,
                                    hipStream_t stream) {
   const auto& gemm = std::get<Gemm>(problem.operation);
-  if (gemm.a.type == DataType::I8 || !HasDenseRows(gemm.c)) return {};
+  if (BytesOf(gemm.a.type) == 1 || BytesOf(gemm.c.type) == 1 || !HasDenseRows(gemm.c)) return {};
   const auto product = DescribeProduct(problem);
   const auto a = DescribeMatrix(gemm.a);
   const auto b = DescribeMatrix(gemm.b);

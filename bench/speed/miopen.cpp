@@ -257,7 +257,7 @@ class MiopenLayer {
 std::vector<Call> ProposeMiopen(const std::shared_ptr<miopenHandle>& library,
                                 const Problem& problem, void* workspace) {
   const bool is_fused = problem.epilogue == kBiasAndRelu && problem.ResultIndex() == 2;
-  if ((!is_fused && problem.epilogue != Epilogue()) || problem.OperandType() == DataType::I8 ||
+  if ((!is_fused && problem.epilogue != Epilogue()) || BytesOf(problem.OperandType()) == 1 ||
       problem.OperandType() != problem.Result().type)
     return {};
   // A tensor with one channel or one pixel has both layouts.

@@ -22,8 +22,8 @@ using enum kiln::Operand;
 
 kiln::Tensor Describe(const Tensor& tensor) {
   const auto type = tensor.scalar_type();
-  TORCH_CHECK(type == at::kFloat || type == at::kHalf || type == at::kBFloat16, "kiln has no ",
-              type);
+  TORCH_CHECK(type == at::kFloat || type == at::kHalf || type == at::kBFloat16,
+              "this extension takes no ", type);
   const auto address = reinterpret_cast<std::uintptr_t>(tensor.data_ptr());
   return {type == at::kFloat  ? kiln::DataType::F32
           : type == at::kHalf ? kiln::DataType::F16

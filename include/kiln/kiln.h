@@ -251,7 +251,17 @@ kilnStatus kilnGetNativeFunction(kilnKernel kernel, void** native);
 
 #define KILN_MAX_RANK 8
 
-typedef enum KILN_INT { KILN_F32, KILN_F16, KILN_BF16, KILN_I8, KILN_I32 } kilnDataType;
+typedef enum KILN_INT {
+  KILN_F32,
+  KILN_F16,
+  KILN_BF16,
+  KILN_I8,
+  KILN_I32,
+  KILN_FP8, /* OCP's E4M3 */
+  KILN_BF8, /* OCP's E5M2 */
+  KILN_FP8_FNUZ,
+  KILN_BF8_FNUZ
+} kilnDataType;
 
 typedef struct {
   kilnDataType type;

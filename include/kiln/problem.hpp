@@ -68,14 +68,15 @@ struct Gemm {
   bool operator==(const Gemm&) const = default;
 };
 
-/// The two operands have one type. The result is f32, f16 or bf16, or for i8 also i32. With i8 only
-/// a forward convolution or a GEMM is supported.
+/// The two operands have one type, or are fp8 and bf8 of one kind. The result is any float, or for
+/// i8 also i8 or i32. Only a forward convolution or a GEMM may have a tensor of 8 bits.
 struct KILN_EXPORT Problem {
   /// In the order that kernels take them: w, x, y or a, b, c.
   std::array<const Tensor*, 3> Tensors() const;
   /// Which of those is written.
   int ResultIndex() const;
   const Tensor& Result() const { return *Tensors()[ResultIndex()]; }
+  /// The first operand's.
   DataType OperandType() const { return Tensors()[(ResultIndex() + 1) % 3]->type; }
   /// The dim of the result that the bias runs along.
   int BiasDim() const { return std::holds_alternative<Gemm>(operation) ? 2 : 1; }

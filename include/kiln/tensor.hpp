@@ -10,7 +10,8 @@
 
 namespace kiln {
 
-enum class DataType { F32, F16, Bf16, I8, I32 };
+/// Fp8 and Bf8 are OCP's E4M3 and E5M2. The FNUZ forms of them are gfx942's.
+enum class DataType { F32, F16, Bf16, I8, I32, Fp8, Bf8, Fp8Fnuz, Bf8Fnuz };
 
 namespace detail {
 
@@ -33,13 +34,21 @@ constexpr ElementTraits TraitsOf(DataType type) {
       return {"i8", 8, 0, DataType::I32};
     case DataType::I32:
       return {"i32", 32, 0, DataType::I32};
+    case DataType::Fp8:
+      return {"fp8", 8, 4, DataType::F32};
+    case DataType::Bf8:
+      return {"bf8", 8, 3, DataType::F32};
+    case DataType::Fp8Fnuz:
+      return {"fp8_fnuz", 8, 4, DataType::F32};
+    case DataType::Bf8Fnuz:
+      return {"bf8_fnuz", 8, 3, DataType::F32};
   }
   return {"unknown", 0, 0, type};  // Every check of a tensor refuses it.
 }
 
 }  // namespace detail
 
-/// "f32", "f16", "bf16", "i8" or "i32".
+/// "f32", "f16", "bf16", "i8", "i32", "fp8", "bf8", "fp8_fnuz" or "bf8_fnuz".
 KILN_EXPORT std::string_view ToString(DataType type);
 
 constexpr int BytesOf(DataType type) { return detail::TraitsOf(type).bits / 8; }

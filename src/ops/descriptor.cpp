@@ -1,6 +1,7 @@
 #include "ops/descriptor.hpp"
 
 #include "problem/checks.hpp"
+#include "problem/float8.hpp"
 #include "problem/limits.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
@@ -116,9 +117,15 @@ DefinitionPtr Define(const NamedOperation& operation) {
   }
   CheckActivation(operation.activation);
   CheckSignature(operation, operands);
-  for (const auto& [operand, tensor] : operation.tensors)
+  const Descriptor& descriptor = DescriptorOf(operation.name);
+  for (const auto& [operand, tensor] : operation.tensors) {
     CheckTensor(tensor, ToString(operand), tensor.dims.size(), tensor.dims.size());
-  DefinitionPtr definition = DescriptorOf(operation.name).define(operation);
+    if (IsFloat8(tensor.type) && !descriptor.takes_float8) {
+      Fail(Status::Unsupported, "{} is {}, which only convolutions and GEMMs take",
+           ToString(operand), ToString(tensor.type));
+    }
+  }
+  DefinitionPtr definition = descriptor.define(operation);
   for (const TensorUse& use : definition->Tensors())
     CheckSuits(operation.tensors.at(use.operand), use);
   return definition;

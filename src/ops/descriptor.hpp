@@ -34,6 +34,8 @@ struct Descriptor {
   std::string_view driver_verb{};
   std::vector<OperationDescription> (*read_driver_line)(std::span<const std::string>) = nullptr;
 
+  bool takes_float8 = false;
+
   bool Writes(Operand operand) const { return std::ranges::count(results, operand) != 0; }
   bool Takes(std::string_view option) const { return std::ranges::count(options, option) != 0; }
 };

@@ -25,7 +25,7 @@ constexpr std::string_view kFusedGeometry =
     "$ pad_d p pad_h q pad_w r pad_val ^ dilation_d l dilation_h j dilation_w z pad_mode";
 
 Problem FusedConvolution(const DriverLine& line) {
-  std::vector<std::string> words{std::string(VerbOf(line.type)), "--batchsize=32", "--in_d=1",
+  std::vector<std::string> words{VerbOf({line.type, line.type}), "--batchsize=32", "--in_d=1",
                                  "--forw=1"};
   for (const std::string& name : SplitWords(kFusedGeometry)) {
     // The driver's own default for pad_mode is "conv".

@@ -18,6 +18,14 @@ MatrixType ToMatrixType(DataType type) {
       return MatrixType::I8;
     case DataType::I32:
       return MatrixType::I32;
+    case DataType::Fp8:
+      return MatrixType::Fp8;
+    case DataType::Bf8:
+      return MatrixType::Bf8;
+    case DataType::Fp8Fnuz:
+      return MatrixType::Fp8Fnuz;
+    case DataType::Bf8Fnuz:
+      return MatrixType::Bf8Fnuz;
     case DataType::F32:
       break;
   }
@@ -71,7 +79,9 @@ std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bo
     for (const auto& [mnemonic, matrix] : architecture->matrix_instructions) {
       const bool is_allowed_tf32 =
           matrix.a == MatrixType::Tf32 && type == DataType::F32 && allows_tf32;
-      const bool fits = (matrix.a == ToMatrixType(type) || is_allowed_tf32) &&
+      const bool is_ocp_float8 =
+          matrix.a == MatrixType::F8F6F4 && (type == DataType::Fp8 || type == DataType::Bf8);
+      const bool fits = (matrix.a == ToMatrixType(type) || is_allowed_tf32 || is_ocp_float8) &&
                         matrix.b == matrix.a &&
                         matrix.accumulator == ToMatrixType(AccumulatorOf(type)) && !matrix.scaled;
       if (const auto described = fits ? Describe(matrix, target, type) : std::nullopt)

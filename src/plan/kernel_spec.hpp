@@ -195,6 +195,14 @@ struct KernelSpec {
 
   DataType TypeOf(IndexMap operand) const { return operands[operand].type; }
 
+  /// Of a matrix instruction's first operand and its second.
+  std::array<DataType, 2> InstructionTypes() const {
+    if (Is<AttentionKernel>()) return {TypeOf(A), TypeOf(A)};
+    const bool is_swapped = Is<InterleavedPipeline>() || (Is<WarpSpecializedPipeline>() &&
+                                                          As<WarpSpecializedPipeline>().is_swapped);
+    return {TypeOf(is_swapped ? B : A), TypeOf(is_swapped ? A : B)};
+  }
+
   bool Multiplies() const { return !Is<SplitKReduction>() && !Is<Repacking>(); }
 
   /// Of a contraction's that multiplies.

@@ -3,6 +3,7 @@
 #include "plan/epilogue.hpp"
 #include "plan/kernels.hpp"
 #include "plan/shape.hpp"
+#include "problem/float8.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -237,11 +238,13 @@ class SpaceToDepthRepacker {
 
 /// Other types than the 16-bit ones are copied only where that lets WGMMA take them.
 bool SuitsTypeAndDirection(const Task& task, Repack repack) {
+  const DataType type = task.problem.OperandType();
   const Direction direction = task.convolution()->direction;
-  return BytesOf(task.problem.OperandType()) == 2 ||
-         (task.MayUseWgmma() &&
-          (direction == Direction::Forward ||
-           (direction == Direction::BackwardData && repack == Repack::Channels)));
+  if (BytesOf(type) == 2) return true;
+  if (!task.MayUseWgmma()) return false;
+  if (repack == Repack::Channels) return direction != Direction::BackwardWeights;
+  // The recheck of NaNs reads both operands as one type.
+  return direction == Direction::Forward && !IsFloat8(type);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "plan/task.hpp"
 
+#include "problem/float8.hpp"
+
 #include <algorithm>
 
 namespace kiln {
@@ -41,6 +43,7 @@ bool Task::Has(std::string_view capability) const {
 
 bool Task::MayUseWgmma() const {
   return HasWgmma(options.target) && options.allows_matrix_instructions &&
+         !IsFnuz(problem.OperandType()) &&
          (problem.OperandType() != DataType::F32 || problem.allows_tf32);
 }
 
@@ -57,13 +60,16 @@ const Contraction& Task::MainPart() const {
 }
 
 int Task::VectorWidth(const Contraction& part, IndexMap index_map, Role role) const {
-  return part.VectorWidth(index_map, role, WidestAccess(TensorOf(part, index_map)));
+  // A thread holds the 32-bit sums of a whole vector of results.
+  constexpr int kMostResults = 8;
+  const int width = part.VectorWidth(index_map, role, WidestAccess(TensorOf(part, index_map)));
+  return index_map == Result ? std::min(width, kMostResults) : width;
 }
 
 KernelSpec Task::SpecFor(KernelBody body, const Contraction& part) const {
   return {.body = std::move(body),
-          .operands = {{problem.OperandType(), A},
-                       {problem.OperandType(), B},
+          .operands = {{TensorOf(part, A).type, A},
+                       {TensorOf(part, B).type, B},
                        {problem.Result().type, Result}},
           .contraction = part,
           .result_vector = VectorWidth(part, Result, N),

@@ -11,15 +11,25 @@ namespace {
 
 DataType FromDLPackType(DLDataType type) {
   using enum DataType;
-  for (const auto& [code, ours] : {std::pair(kDLFloat, F32),
+  // DLPack 1.1's codes, which older headers lack.
+  constexpr int kE4M3Fn = 10;
+  constexpr int kE4M3Fnuz = 11;
+  constexpr int kE5M2 = 12;
+  constexpr int kE5M2Fnuz = 13;
+  for (const auto& [code, ours] : {std::pair<int, DataType>(kDLFloat, F32),
                                    {kDLFloat, F16},
                                    {kDLBfloat, Bf16},
                                    {kDLInt, I8},
-                                   {kDLInt, I32}}) {
+                                   {kDLInt, I32},
+                                   {kE4M3Fn, Fp8},
+                                   {kE5M2, Bf8},
+                                   {kE4M3Fnuz, Fp8Fnuz},
+                                   {kE5M2Fnuz, Bf8Fnuz}}) {
     if (type.code == code && type.bits == 8 * BytesOf(ours) && type.lanes == 1) return ours;
   }
   Fail(Status::Unsupported,
-       "the DLTensor's type has code {}, {} bits and {} lanes; expected f32, f16, bf16, i8 or i32",
+       "the DLTensor's type has code {}, {} bits and {} lanes; expected f32, f16, bf16, i8, i32, "
+       "or an 8-bit float in E4M3 or E5M2",
        type.code, type.bits, type.lanes);
 }
 

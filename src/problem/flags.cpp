@@ -94,7 +94,7 @@ bool Flags::Switch(const std::string& name) const {
 DataType Flags::Type(const std::string& name, std::optional<DataType> fallback) const {
   if (fallback && !Has(name)) return *fallback;
   if (const auto type = FindDataType(Require(name).value)) return *type;
-  Refuse(name, "expected f32, f16, bf16, i8 or i32");
+  Refuse(name, "expected f32, f16, bf16, i8 or i32, or fp8, bf8, fp8_fnuz or bf8_fnuz");
 }
 
 std::size_t Flags::Choice(const std::string& name,
@@ -106,10 +106,21 @@ std::size_t Flags::Choice(const std::string& name,
 }
 
 std::optional<DataType> FindDataType(std::string_view name) {
-  const std::string plain = ReplaceAll(ReplaceAll(ToLower(name), "fp", "f"), "int", "i");
+  const auto plain = [](std::string_view spelling) {
+    std::string text = ToLower(spelling);
+    for (const auto& [other, ours] : {std::pair("fp", "f"),
+                                      {"int", "i"},
+                                      // MLIR's names.
+                                      {"f8e4m3fnuz", "f8_fnuz"},
+                                      {"f8e4m3fn", "f8"},
+                                      {"f8e5m2fnuz", "bf8_fnuz"},
+                                      {"f8e5m2", "bf8"}})
+      text = ReplaceAll(text, other, ours);
+    return text;
+  };
   for (auto type = DataType::F32; BytesOf(type) != 0;
        type = static_cast<DataType>(static_cast<int>(type) + 1)) {
-    if (plain == ToString(type)) return type;
+    if (plain(name) == plain(ToString(type))) return type;
   }
   return std::nullopt;
 }

@@ -1,4 +1,5 @@
 #include "problem/checks.hpp"
+#include "problem/float8.hpp"
 #include "problem/limits.hpp"
 #include "problem/operands.hpp"
 #include "problem/pointwise/parsed_expression.hpp"
@@ -86,15 +87,19 @@ void CheckTypes(const Problem& problem) {
   const DataType operand = problem.OperandType();
   const DataType other = problem.Tensors()[(problem.ResultIndex() + 2) % 3]->type;
   const DataType result = problem.Result().type;
-  if (operand != other) {
-    Fail(Status::Unsupported, "the operands are {} and {}, but must have one type",
+  const bool may_mix = IsFloat8(operand) && IsFloat8(other) && IsFnuz(operand) == IsFnuz(other);
+  if (operand != other && !may_mix) {
+    Fail(Status::Unsupported,
+         "the operands are {} and {}, but must have one type, or be fp8 and bf8 of one kind",
          ToString(operand), ToString(other));
   }
   if (operand == DataType::I32) Fail(Status::Unsupported, "the operands cannot be i32");
-  if (operand == DataType::I8 && problem.ResultIndex() != 2) {
-    Fail(Status::Unsupported, "an i8 convolution can only be forward, not backward or transposed");
+  for (const DataType type : {operand, result}) {
+    if (BytesOf(type) == 1 && problem.ResultIndex() != 2)
+      Fail(Status::Unsupported, "an {} convolution can only be forward, not backward or transposed",
+           IsFloat8(type) ? "8-bit float" : "i8");
   }
-  if (IsInteger(result) && result != AccumulatorOf(operand)) {
+  if (IsInteger(result) && !IsInteger(operand)) {
     Fail(Status::Unsupported, "{} operands cannot give an {} result", ToString(operand),
          ToString(result));
   }

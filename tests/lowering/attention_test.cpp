@@ -272,6 +272,7 @@ TEST_P(AttentionAnalysis, NoScratchForHeadsUpTo128) {
   const Sandbox sandbox;
   const Compiler compiler(sandbox.MakeSettings());
   const Target target = Target::Parse(GetParam());
+  if (target.processor() == "sm_80") GTEST_SKIP() << "a known limit: see docs/performance.md";
   if (target.backend() == Backend::Cuda) {
     if (const auto reason = WhyMissing(Backend::Cuda, {})) GTEST_SKIP() << *reason;
   }

@@ -96,6 +96,19 @@ TEST_P(InterleavedKernels, RaggedAndPaddedProblemsInEachDirection) {
       "convfp16 -n 1 -c 24 -! 3 -H 4 -W 5 -k 24 -_ 3 -@ 2 -$ 1 -p 1 -q 1 -v 2 -F 5");
 }
 
+TEST_P(InterleavedKernels, EachDefaultTileInFloat8) {
+  const bool is_fnuz = options->target.processor() == "gfx942";
+  const Problem problem = ParseLine(fmt::format("-t {} -transB true -m 200 -n 256 -k 272",
+                                                is_fnuz ? "fp8_fnuz_bf8_fnuz" : "fp8_bf8"))
+                              .at(0);
+  const std::vector<Tuning> defaults = Planner(problem, *options).DefaultTunings();
+  if (!IsInterleaved(defaults.at(0))) GTEST_SKIP() << "it has no instruction for 8-bit floats";
+  for (const Tuning& tuning : defaults) {
+    options->tuning = tuning;
+    ExpectPlanVerifies(*handle, problem, *options);
+  }
+}
+
 TEST_P(InterleavedKernels, RandomProblemsAndParameters) {
   std::mt19937 random = SeededRandom(std::accumulate(GetParam().begin(), GetParam().end(), 0U));
   for (int round = 0; round < Rounds(6);) {

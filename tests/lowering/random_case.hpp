@@ -12,6 +12,7 @@ struct Trait {
   bool (*is_in)(const Tuning&);
   bool is_for_weights = false;
   int element_bytes = 2;
+  bool is_float8 = false;
 
   friend std::ostream& operator<<(std::ostream& out, const Trait& trait) {
     return out << trait.name;
@@ -40,6 +41,9 @@ inline constexpr std::array kWarpSpecializedTraits{
     Trait{"HaloForWeights", "wgmma", [](const Tuning& it) { return WgmmaOf(it).has_halo; }, true},
     Trait{"Tf32", "wgmma", [](const Tuning&) { return true; }, false, 4},
     Trait{"Int8", "wgmma", [](const Tuning&) { return true; }, false, 1},
+    Trait{"Float8", "wgmma", [](const Tuning&) { return true; }, false, 1, true},
+    Trait{"Float8Halo", "wgmma", [](const Tuning& it) { return WgmmaOf(it).has_halo; }, false, 1,
+          true},
     Trait{"Resident", "wgmma", [](const Tuning& it) { return WgmmaOf(it).is_resident; }},
     Trait{"Repack", "wgmma", [](const Tuning& it) { return it.repack == Repack::Channels; }},
     Trait{"SpaceToDepth", "wgmma",
@@ -62,8 +66,19 @@ inline Tuning RandomTuning(const Trait& trait, std::mt19937& random) {
           static_cast<Repack>(one_of({0, 0, 1, 2}))};
 }
 
-inline Tensor& ResultOf(Gemm& gemm) { return gemm.c; }
-inline Tensor& ResultOf(Convolution& forward) { return forward.y; }
+/// Of a problem in i8, which is a GEMM or a forward convolution: the operands, then the result.
+inline std::array<Tensor*, 3> TensorsOf(Problem& problem) {
+  if (auto* gemm = std::get_if<Gemm>(&problem.operation)) return {&gemm->a, &gemm->b, &gemm->c};
+  auto& forward = std::get<Convolution>(problem.operation);
+  return {&forward.w, &forward.x, &forward.y};
+}
+
+/// Makes one in 8-bit floats, of those types, from a problem in i8.
+inline void ToFloat8(Problem& problem, const std::array<DataType, 2>& types, std::mt19937& random) {
+  const auto tensors = TensorsOf(problem);
+  for (Tensor* tensor : tensors) tensor->type = types.at(random() % 2);
+  tensors[2]->type = std::array{DataType::F32, DataType::Bf16, tensors[2]->type}.at(random() % 3);
+}
 
 /// Sets the options' tuning, among other things.
 inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& options,
@@ -72,10 +87,12 @@ inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& op
     Problem problem = RandomProblemWithin(most_flops, random);
     if (&trait != &kDirect && BytesOf(problem.OperandType()) != trait.element_bytes) continue;
     if (trait.element_bytes == 4) problem.allows_tf32 = true;
-    // Integer sums may also leave as floats.
-    if (trait.element_bytes == 1 && random() % 2 == 0)
-      std::visit([](auto& operation) { ResultOf(operation).type = DataType::Bf16; },
-                 problem.operation);
+    if (trait.is_float8) {
+      ToFloat8(problem, {DataType::Fp8, DataType::Bf8}, random);
+    } else if (trait.element_bytes == 1) {
+      TensorsOf(problem)[2]->type =
+          std::array{DataType::I32, DataType::Bf16, DataType::I8}.at(random() % 3);
+    }
     if (trait.is_for_weights && problem.ResultIndex() != 0) continue;
     Vary(options, random);
     const Planner planner(problem, options);

@@ -97,6 +97,14 @@ TEST_P(Graphs, ConvolutionTakesInItsEpilogue) {
   EXPECT_EQ(GraphPlan(handle(), Block()).GetWorkspaceSize(), 0);
 }
 
+TEST_P(Graphs, Float8ResultIsWrittenOnlyByAConvolutionsEpilogue) {
+  Graph graph = Block();
+  graph.tensors.at(kY).type = DataType::Fp8;
+  EXPECT_THAT(GraphPlan(handle(), graph).GetSteps(), ElementsAre("conv + bias + skip + relu"));
+  graph.tensors.merge(graph.virtual_tensors);
+  EXPECT_THAT(Why(graph), HasSubstr("Y is fp8, which only convolutions and GEMMs take"));
+}
+
 TEST_P(Graphs, CanBeLoadedForAnySizeAndPlannedWithoutBlocking) {
   LoadForAnySize(handle(), Block());
   const auto compiles = handle().GetStatistics().compiles;

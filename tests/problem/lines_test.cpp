@@ -109,7 +109,7 @@ TEST(LinesTest, TellsProblemsFromOtherLines) {
                            "MIOpenDriver bnorm -n 1", "MIOpen(HIP): Info [Find] conv"}) {
     EXPECT_FALSE(IsProblemLine(line)) << line;
   }
-  for (const char* line : {"conv --nonsense", "convfp8", "-m 1", "1 2"}) {
+  for (const char* line : {"conv --nonsense", "convfp4", "-m 1", "1 2"}) {
     EXPECT_TRUE(IsProblemLine(line)) << line;
   }
   EXPECT_THAT(ParseLine(" # conv"), testing::IsEmpty());
@@ -135,7 +135,7 @@ TEST(LinesTest, NamesWhatIsWrong) {
       {"conv -U fp8", kUnsupported, "casts"},
       {"conv -m trans -Y 1", kUnsupported, "-Y is '1'"},
       {"convint8 --activation abs", kUnsupported, "relu"},
-      {"convfp8", kUnsupported, "convfp8"},
+      {"convfp4", kUnsupported, "convfp4"},
       {"MIOpenDriver pool -n 1", kUnsupported, "'pool'"},
       {"-m 1 -k 1", kInvalid, "-n is missing"},
       {"-m 1 -n 1 -k 1 -transa true", kInvalid, "no flag -transa"},

@@ -1,5 +1,6 @@
 #include "lowering/backend/code_generator.hpp"
 
+#include "problem/float8.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -78,6 +79,10 @@ CodeGenerator::CodeGenerator(Backend backend, const JobTarget& target, const Ker
     if (state != FeatureState::Any)
       features.push_back((state == FeatureState::On ? "+" : "-") + std::string(name));
   }
+  // LLVM writes the oldest PTX that the processor takes, which for these has no mma.sync in fp8.
+  const bool has_old_ptx = parsed.processor() == "sm_89" || parsed.processor().starts_with("sm_90");
+  if (has_old_ptx && spec.Is<TiledPipeline>() && IsFloat8(spec.TypeOf(A)))
+    features.emplace_back("+ptx84");
   const int least_version = parsed.architecture() != nullptr
                                 ? static_cast<int>(parsed.architecture()->min_code_object_version)
                                 : 0;

@@ -1,5 +1,6 @@
 // Conversions and sums. None calls a device library.
 
+#include "lowering/ir/float8.hpp"
 #include "lowering/ir/ir.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -13,9 +14,29 @@ namespace arith = mlir::arith;
 
 bool IsInteger(Value value) { return mlir::getElementTypeOrSelf(value).isInteger(); }
 
+/// A NaN gives zero.
+Value RoundToI8(Ir& ir, Value number) {
+  const auto constant = [&](float value) -> Value {
+    return ir.Make<arith::ConstantOp>(ir.builder().getF32FloatAttr(value));
+  };
+  const Value clamped = ir.Make<mlir::LLVM::MinNumOp>(
+      ir.Make<mlir::LLVM::MaxNumOp>(number, constant(INT8_MIN)), constant(INT8_MAX));
+  // Adding this rounds to a whole number. The sum's low byte would do, but ptxas 13.0 converts a
+  // float register that is stored as a byte.
+  const Value anchor = constant(0x1.8p23F);
+  const Value whole = ir.Make<arith::SubFOp>(ir.Add(clamped, anchor), anchor);
+  const Int bits(ir, ir.Make<arith::FPToSIOp>(ir.builder().getI32Type(), whole));
+  return ir.Select(ir.IsNan(number), bits.Like(0), bits).As(8).value();
+}
+
 }  // namespace
 
 Value Ir::Widen(Value bits, DataType type) {
+  if (IsFloat8(type)) {
+    Values elements = Elements(bits);
+    for (Value& element : elements) element = DecodeFloat8(*this, element, Float8Format(type));
+    return FromElements(elements);
+  }
   const int count = CountOf(bits);
   const Type wide = VectorOf(AccumulatorOf(type), count);
   if (type == DataType::I8) return Make<arith::ExtSIOp>(wide, bits);
@@ -28,6 +49,14 @@ Value Ir::Widen(Value bits, DataType type) {
 }
 
 Value Ir::Narrow(Value values, DataType type) {
+  if (BytesOf(type) == 1) {
+    Values elements = Elements(values);
+    for (Value& element : elements) {
+      element = IsFloat8(type) ? EncodeFloat8(*this, element, Float8Format(type))
+                               : RoundToI8(*this, element);
+    }
+    return FromElements(elements);
+  }
   const int count = CountOf(values);
   if (type != DataType::Bf16 || has_bf16_rounding_) {
     if (BytesOf(type) == 2) values = Make<arith::TruncFOp>(VectorOf(type, count), values);

@@ -75,6 +75,10 @@ Type Ir::VectorOf(DataType type, int count) {
       return mlir::VectorType::get({count}, builder_.getBF16Type());
     case DataType::I8:
     case DataType::I32:
+    case DataType::Fp8:
+    case DataType::Bf8:
+    case DataType::Fp8Fnuz:
+    case DataType::Bf8Fnuz:
       break;
   }
   return BitsOf(type, count);

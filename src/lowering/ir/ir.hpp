@@ -152,7 +152,8 @@ class Ir {
   Value FromElements(const Values& elements);
   Value Broadcast(Value element, int count);
 
-  /// From the bits of `type` to its accumulator's, and back, rounding to the nearest even.
+  /// From the bits of `type` to its accumulator's, and back, rounding to the nearest even. Results
+  /// of 8 bits saturate, and i8 is narrowed from f32.
   Value Widen(Value bits, DataType type);
   Value Narrow(Value values, DataType type);
 

@@ -51,7 +51,8 @@ class DirectKernel {
               if (element > 0) move[contraction.Innermost(N) - contraction.dims.data()] = element;
               for (const Move& tap : EveryCoordinate(contraction, Tap, {move})) {
                 const auto factor = [&](IndexMap operand) {
-                  return ir_.Element(ir_.Widen(operands[operand].At(tap), type), 0);
+                  return ir_.Element(ir_.Widen(operands[operand].At(tap), spec_.TypeOf(operand)),
+                                     0);
                 };
                 *sum = ir_.MultiplyAdd(factor(A), factor(B), *sum);
               }

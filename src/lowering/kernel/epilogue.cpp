@@ -21,7 +21,8 @@ EpilogueEmitter::EpilogueEmitter(const Kernel& kernel, IndexMap result, const Fo
 }
 
 Value EpilogueEmitter::ToResultsKind(Value values) const {
-  const Type wanted = ir_.VectorOf(AccumulatorOf(result_type_), Ir::CountOf(values));
+  const Type wanted = ir_.VectorOf(result_type_ == DataType::I32 ? DataType::I32 : DataType::F32,
+                                   Ir::CountOf(values));
   return values.getType() == wanted ? values : ir_.Make<mlir::arith::SIToFPOp>(wanted, values);
 }
 

@@ -108,7 +108,7 @@ class GpuTile {
           ir_,
           StagedAddress(ir_, tile, staging, address, {row, k + chunk * staging.ChunkElements()})));
     }
-    return multiplier_->Prepare(chunks);
+    return multiplier_->Prepare(operand, chunks);
   }
 
   Values MultiplyUnrolled(Int step, Int first_k, int count, Values accumulators) const {

@@ -7,16 +7,17 @@ namespace {
 class Fma : public Multiplier {
  public:
   explicit Fma(const Kernel& kernel)
-      : ir_(kernel.ir), type_(kernel.spec.TypeOf(A)), columns_(kernel.spec.instruction().n) {}
+      : ir_(kernel.ir), spec_(kernel.spec), columns_(kernel.spec.instruction().n) {}
 
   Staging::Position<Int> OperandPosition(IndexMap operand, Int lane) const override {
     const auto [row, column] = CellOfAccumulator(lane, 0);
     return {operand == A ? row : column, lane.Like(0)};
   }
 
-  Values Prepare(const Values& chunks) const override {
-    const int count = kChunkBytes / BytesOf(type_);
-    return ir_.Elements(ir_.Widen(ir_.Bitcast(chunks.front(), ir_.BitsOf(type_, count)), type_));
+  Values Prepare(IndexMap operand, const Values& chunks) const override {
+    const DataType type = spec_.TypeOf(operand);
+    const int count = kChunkBytes / BytesOf(type);
+    return ir_.Elements(ir_.Widen(ir_.Bitcast(chunks.front(), ir_.BitsOf(type, count)), type));
   }
 
   Value Multiply(const Values& a, const Values& b, Value accumulators) const override {
@@ -31,7 +32,7 @@ class Fma : public Multiplier {
 
  private:
   Ir& ir_;
-  DataType type_;
+  const KernelSpec& spec_;
   int columns_;
 };
 
@@ -40,7 +41,7 @@ class Dot final : public Fma {
  public:
   explicit Dot(const Kernel& kernel) : Fma(kernel), kernel_(kernel) {}
 
-  Values Prepare(const Values& chunks) const override {
+  Values Prepare(IndexMap /*operand*/, const Values& chunks) const override {
     return kernel_.ir.Elements(chunks.front());
   }
 
@@ -68,7 +69,7 @@ class MatrixUnit : public Multiplier {
   }
 
   /// One operand for each instruction.
-  Values Prepare(const Values& chunks) const override {
+  Values Prepare(IndexMap /*operand*/, const Values& chunks) const override {
     Ir& ir = kernel_.ir;
     const DataType type = kernel_.spec.TypeOf(A);
     const int elements = instruction_.k / instruction_.k_groups;

@@ -21,7 +21,7 @@ class Multiplier {
   /// Where in an operand's tile the chunks start that this lane asks for.
   virtual Staging::Position<Int> OperandPosition(IndexMap operand, Int lane) const = 0;
   /// From those chunks to what Multiply takes.
-  virtual Values Prepare(const Values& chunks) const = 0;
+  virtual Values Prepare(IndexMap operand, const Values& chunks) const = 0;
   virtual Value Multiply(const Values& a, const Values& b, Value accumulators) const = 0;
 
   virtual Cell CellOfAccumulator(Int lane, int index) const = 0;

@@ -1,6 +1,8 @@
 #include "lowering/machine/declarations.hpp"
 #include "lowering/machine/machine.hpp"
+#include "problem/float8.hpp"
 
+#include <fmt/format.h>
 #include <mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h>
 #include <mlir/Dialect/LLVMIR/ROCDLDialect.h>
 
@@ -111,6 +113,7 @@ class AmdMachine final : public Machine {
   }
 
   Value IssueMatrixInstruction(Value a, Value b, Value accumulators) override {
+    if (IsFloat8(spec_.TypeOf(A))) return MultiplyFloat8(a, b, accumulators);
     const Instruction& instruction = spec_.instruction();
     const auto m = static_cast<std::uint32_t>(instruction.m);
     const auto k = static_cast<std::uint32_t>(instruction.k);
@@ -125,6 +128,34 @@ class AmdMachine final : public Machine {
   }
 
  private:
+  // The names say fp8 and bf8 for whichever of the two kinds the processor has.
+  Value MultiplyFloat8(Value a, Value b, Value accumulators) {
+    const Instruction& instruction = spec_.instruction();
+    const bool is_mfma = instruction.family == Family::Mfma;
+    const auto [first, second] = spec_.InstructionTypes();
+    if (Ir::CountOf(a) == 2 * kChunkBytes) {
+      const Type words = ir_.BitsOf(DataType::I32, 8);
+      const auto format = [&](DataType type) {
+        return ir_.Constant(type == DataType::Bf8 ? 1 : 0).value();
+      };
+      // With scales of zero, LLVM takes the form that has none.
+      const Value zero = ir_.Constant(0).value();
+      return ir_.Intrinsic(fmt::format("llvm.amdgcn.mfma.scale.f32.{0}x{0}x{1}.f8f6f4",
+                                       instruction.m, instruction.k),
+                           accumulators.getType(),
+                           {ir_.Bitcast(a, words), ir_.Bitcast(b, words), accumulators,
+                            format(first), format(second), zero, zero, zero, zero});
+    }
+    const Type type = is_mfma ? Type(ir_.builder().getI64Type()) : ir_.BitsOf(DataType::I32, 2);
+    Values arguments{ir_.Bitcast(a, type), ir_.Bitcast(b, type), accumulators};
+    constexpr int kBroadcastControls = 3;
+    if (is_mfma) arguments.insert(arguments.end(), kBroadcastControls, ir_.Constant(0).value());
+    return ir_.Intrinsic(
+        fmt::format("llvm.amdgcn.{0}.f32.{1}x{1}x{2}.{3:.3}.{4:.3}", is_mfma ? "mfma" : "wmma",
+                    instruction.m, instruction.k, ToString(first), ToString(second)),
+        accumulators.getType(), arguments);
+  }
+
   Ir& ir_;
   const KernelSpec& spec_;
   mlir::LLVM::GlobalOp lds_;

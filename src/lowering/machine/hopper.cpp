@@ -23,15 +23,12 @@ Value AddressWord(const Hopper::Matrix& matrix) {
   return (matrix.start + ((matrix.is_along_k ? 1 : matrix.column_bytes / 16) << 16)).value();
 }
 
-std::string_view OperandTypeName(DataType type) {
-  return type == DataType::F32 ? "tf32" : type == DataType::I8 ? "s8" : ToString(type);
-}
-
 // A descriptor's words are joined only here: ptxas 13.0 can lose the upper half of a 64-bit sum
 // that is one.
 struct Wgmma {
   Wgmma(std::size_t count, bool accumulates, const Hopper::Left& left, const Hopper::Matrix& right,
-        DataType type) {
+        const Hopper::Types& types) {
+    const DataType type = types[0];
     const std::size_t first_input = accumulates ? 2 * count : count;
     const auto describe = [&](const char* name, const Hopper::Matrix& matrix) {
       text += fmt::format("mov.b64 {}, {{${}, {}}}; ", name, first_input + inputs.size(),
@@ -51,10 +48,10 @@ struct Wgmma {
       options += fmt::format(", {:d}", !in_lds->is_along_k);
     if (BytesOf(type) == 2) options += fmt::format(", {:d}", !right.is_along_k);
     text += fmt::format(
-        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{3} {4}, {5}, right, {6:d}{7}; }}",
-        2 * count, 32 / BytesOf(type), type == DataType::I8 ? "s32" : "f32", OperandTypeName(type),
-        OperandList(0, count), in_lds != nullptr ? "left" : OperandList(first_input, 4),
-        accumulates, options);
+        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, right, {7:d}{8}; }}",
+        2 * count, 32 / BytesOf(type), type == DataType::I8 ? "s32" : "f32", MatrixTypeName(type),
+        MatrixTypeName(types[1]), OperandList(0, count),
+        in_lds != nullptr ? "left" : OperandList(first_input, 4), accumulates, options);
   }
 
   std::string text = "{ .reg .b64 left, right; ";
@@ -198,14 +195,14 @@ void Hopper::FenceProxyAsync() const { Ptx(ir_, "fence.proxy.async.shared::cta;"
 void Hopper::WgmmaFence() const { Ptx(ir_, "wgmma.fence.sync.aligned;"); }
 
 void Hopper::WgmmaMmaAsync(std::span<Value> accumulators, const Left& left, const Matrix& right,
-                           DataType type) const {
-  const Wgmma wgmma(accumulators.size(), true, left, right, type);
+                           const Types& types) const {
+  const Wgmma wgmma(accumulators.size(), true, left, right, types);
   UpdateByPtx(ir_, accumulators, wgmma.text, wgmma.inputs);
 }
 
 Values Hopper::WgmmaMmaAsync(int count, const Left& left, const Matrix& right,
-                             DataType type) const {
-  const Wgmma wgmma(count, false, left, right, type);
+                             const Types& types) const {
+  const Wgmma wgmma(count, false, left, right, types);
   return Ptx(ir_, wgmma.text, wgmma.inputs, std::vector<Type>(count, ir_.builder().getF32Type()));
 }
 

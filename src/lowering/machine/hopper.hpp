@@ -78,12 +78,15 @@ class Hopper {
 
   // Matrices
 
+  /// Of the left operand and the right.
+  using Types = std::array<DataType, 2>;
+
   void WgmmaFence() const;
   /// Starts adding a product of 64 by 2 * accumulators.size(), over 32 bytes of k. f32 is TF32.
   void WgmmaMmaAsync(std::span<Value> accumulators, const Left& left, const Matrix& right,
-                     DataType type) const;
+                     const Types& types) const;
   /// The same, into so many new accumulators.
-  Values WgmmaMmaAsync(int count, const Left& left, const Matrix& right, DataType type) const;
+  Values WgmmaMmaAsync(int count, const Left& left, const Matrix& right, const Types& types) const;
   void WgmmaCommitGroup() const;
   void WgmmaWaitGroup(int pending) const;
   /// For the wait that completes `accumulators`. Only then may they be read.

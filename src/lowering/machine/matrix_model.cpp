@@ -62,7 +62,6 @@ int MatrixModel::ScratchBytes(const KernelSpec& spec) {
 Value MatrixModel::Issue(Value a, Value b, Value accumulators) const {
   const Instruction& instruction = spec.instruction();
   const Layout layout = LayoutOf(instruction);
-  const DataType type = spec.TypeOf(A);
   const Int lane = thread % instruction.wave_size;
   const Int copy = thread / (layout == Layout::Rdna3 ? 16 : instruction.wave_size);
   const auto cell = [&](IndexMap operand, Int row, Int k) {
@@ -70,6 +69,7 @@ Value MatrixModel::Issue(Value a, Value b, Value accumulators) const {
   };
 
   for (const auto& [operand, fragment] : {std::pair(A, a), std::pair(B, b)}) {
+    const DataType type = spec.InstructionTypes()[operand];
     const int count = Ir::CountOf(fragment);
     const Value wide = ir.Widen(ir.Bitcast(fragment, ir.BitsOf(type, count)), type);
     for (int element = 0; element < count; ++element) {

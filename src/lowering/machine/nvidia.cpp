@@ -1,6 +1,7 @@
 #include "lowering/machine/declarations.hpp"
 #include "lowering/machine/machine.hpp"
 #include "lowering/machine/ptx.hpp"
+#include "problem/float8.hpp"
 #include "support/fail.hpp"
 #include "target/tensor_map.hpp"
 
@@ -22,10 +23,9 @@ nvvm::MMATypes MmaTypeOf(DataType type) {
       return nvvm::MMATypes::s8;
     case DataType::F32:
       return nvvm::MMATypes::tf32;
-    case DataType::I32:
-      break;
+    default:
+      Fail(Status::Internal, "NVVM's mma.sync takes no {}", ToString(type));
   }
-  Fail(Status::Internal, "mma.sync takes no {}", ToString(type));
 }
 
 class NvidiaMachine final : public Machine {
@@ -146,6 +146,7 @@ class NvidiaMachine final : public Machine {
   Value IssueMatrixInstruction(Value a, Value b, Value accumulators) override {
     const Values left = Registers(a);
     const Values right = Registers(b);
+    if (IsFloat8(spec_.TypeOf(A))) return ir_.Add(accumulators, MultiplyFloat8(left, right));
     const auto type = MmaTypeOf(spec_.TypeOf(A));
     const auto overflow =
         type == nvvm::MMATypes::s8 ? std::optional(nvvm::MMAIntOverflow::wrapped) : std::nullopt;
@@ -167,6 +168,22 @@ class NvidiaMachine final : public Machine {
 
  private:
   Type FourOf(Type type) { return ir_.StructOf({type, type, type, type}); }
+
+  // From zero, since the instruction sums 8-bit floats in fewer bits than f32 has.
+  Value MultiplyFloat8(const Values& left, const Values& right) {
+    const std::string text = fmt::format(
+        "mma.sync.aligned.m16n8k32.row.col.f32.{}.{}.f32 {}, {}, {}, {{$10, $10, $10, $10}};",
+        MatrixTypeName(spec_.TypeOf(A)), MatrixTypeName(spec_.TypeOf(B)), OperandList(0, 4),
+        OperandList(4, 4), OperandList(8, 2));
+    const Type f32 = ir_.builder().getF32Type();
+    Values products;
+    for (const int half : {0, 1}) {
+      Values inputs = left;
+      inputs.insert(inputs.end(), {right[half], right[half + 2], ir_.Zero(f32)});
+      std::ranges::copy(Ptx(ir_, text, inputs, std::vector(4, f32)), std::back_inserter(products));
+    }
+    return ir_.FromElements(products);
+  }
 
   Values Registers(Value fragment) {
     const Value words = ir_.Bitcast(fragment, ir_.BitsOf(DataType::I32, 4));

@@ -47,6 +47,13 @@ void UpdateByPtx(Ir& ir, std::span<Value> updated, const std::string& text, cons
   std::ranges::copy(Emit(ir, text, all, types, updated.size()), updated.begin());
 }
 
+std::string_view MatrixTypeName(DataType type) {
+  if (type == DataType::F32) return "tf32";
+  if (type == DataType::I8) return "s8";
+  if (type == DataType::Fp8) return "e4m3";
+  return type == DataType::Bf8 ? "e5m2" : ToString(type);
+}
+
 std::string OperandList(std::size_t first, std::size_t count) {
   std::vector<std::string> names(count);
   for (std::string& name : names) name = fmt::format("${}", first++);

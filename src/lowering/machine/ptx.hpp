@@ -16,6 +16,9 @@ Values Ptx(Ir& ir, const std::string& text, const Values& inputs = {},
 /// inputs.
 void UpdateByPtx(Ir& ir, std::span<Value> updated, const std::string& text, const Values& inputs);
 
+/// As a matrix instruction's operand, for which f32 is TF32.
+std::string_view MatrixTypeName(DataType type);
+
 /// "{$2, $3}"
 std::string OperandList(std::size_t first, std::size_t count);
 

@@ -54,6 +54,7 @@ Descriptor ContractionDescriptor(std::string name, const OperandList& tensors, O
                         },
                         {"activation", "expression", "tf32", "deterministic"}};
   if (direction) descriptor.options.emplace_back("axes");
+  descriptor.takes_float8 = true;
   return descriptor;
 }
 

@@ -2,6 +2,7 @@
 
 #include "ops/graph/merge.hpp"
 #include "ops/planned_operation.hpp"
+#include "problem/float8.hpp"
 
 #include <algorithm>
 #include <set>
@@ -67,11 +68,13 @@ class Fuser {
     }
   }
 
-  /// Null unless it is valid. An integer node can run only in an epilogue, so it is checked as f32.
+  /// Null unless it is valid. A node with integers or 8-bit floats can run only in an epilogue, so
+  /// it is checked as f32.
   DefinitionPtr DefineAsFloating(const GraphNode& node) const {
     NamedOperation operation = OperationOf(graph_, node);
     for (auto& [operand, tensor] : operation.tensors) {
-      if (IsInteger(tensor.type)) tensor = {DataType::F32, tensor.dims, tensor.strides};
+      if (IsInteger(tensor.type) || IsFloat8(tensor.type))
+        tensor = {DataType::F32, tensor.dims, tensor.strides};
     }
     try {
       return Define(operation);

@@ -86,12 +86,21 @@ void AddProducts(const Convolution& convolution, const Index& index, SumOfProduc
 /// Matrix units cut their sums short where other arithmetic rounds, an error that grows with the
 /// length until it would hide a lost product. So whatever may go through one gets few enough bits
 /// that partial sums, which stay under 4 times the root of the length, are exact in f32.
-int OperandBits(const Problem& problem, int log_root_length) {
-  const DataType type = problem.OperandType();
-  if (type == DataType::I8) return 8;
+int OperandBits(const Problem& problem, DataType type, int log_root_length) {
+  if (type == DataType::I8) {
+    // With no number to scale them, whole bytes would saturate nearly every 8-bit result.
+    const bool saturates =
+        BytesOf(problem.Result().type) == 1 && ParsedExpression::Of(problem).scalars.empty();
+    return saturates ? std::max(5 - (log_root_length + 1) / 2, 2) : 8;
+  }
   if (type == DataType::F32 && !problem.allows_tf32) return SignificandBits(type);
   const int most = SignificandBits(type == DataType::F32 ? DataType::F16 : type);  // TF32's too.
   return std::clamp((SignificandBits(DataType::F32) - 2 - log_root_length) / 2, 2, most);
+}
+
+/// 2 to the power, or the least scale whose values are not subnormal.
+float NormalScale(DataType type, int power) {
+  return std::max(std::ldexp(1.0F, power), 2 * SmallestNormal(type));
 }
 
 std::array<Factor, 2> FactorsOf(const Problem& problem, InputKind kind, std::uint64_t seed) {
@@ -101,10 +110,12 @@ std::array<Factor, 2> FactorsOf(const Problem& problem, InputKind kind, std::uin
   std::array<Factor, 2> factors;
   // They share the scaling, so that neither is subnormal in f16.
   for (const int operand : {0, 1}) {
+    const int tensor = (problem.ResultIndex() + 1 + operand) % 3;
+    const DataType type = problem.Tensors()[tensor]->type;
     factors[operand] = {
-        (problem.ResultIndex() + 1 + operand) % 3,
-        {problem.OperandType(), RandomBits(seed, operand), OperandBits(problem, log_root_length),
-         std::ldexp(1.0F, -(log_root_length + operand) / 2)}};
+        tensor,
+        {type, RandomBits(seed, operand), OperandBits(problem, type, log_root_length),
+         NormalScale(type, -(log_root_length + operand) / 2)}};
   }
   // Special values go in the padded tensor. In the other they would meet the padding's zeros, which
   // one library multiplies and another skips.
@@ -115,7 +126,8 @@ std::array<Factor, 2> FactorsOf(const Problem& problem, InputKind kind, std::uin
     if (factor.tensor == padded || (convolution == nullptr && kind == InputKind::NonFinite)) {
       factor.values = factor.values.As(kind, *problem.Tensors()[factor.tensor], 8 * length);
     } else if (kind == InputKind::Subnormal || kind == InputKind::Flushed) {
-      factor.values.scale = std::ldexp(1 / SmallestNormal(problem.OperandType()), -log_root_length);
+      const DataType type = factor.values.type;
+      factor.values.scale = NormalScale(type, -std::ilogb(SmallestNormal(type)) - log_root_length);
     }
   }
   return factors;
@@ -158,7 +170,8 @@ std::optional<ReferenceCase> ContractionReference(const Problem& problem, InputK
         std::visit([&](const auto& operation) { AddProducts(operation, index, sum); },
                    problem.operation);
         const double products = sum.Total().value;
-        if (IsInteger(problem.Result().type)) return Expected{whole.At(index, {products}).value};
+        if (problem.Result().type == DataType::I32)
+          return Expected{whole.At(index, {products}).value};
         for (const Term& addend : addends) sum.Add(whole.TensorAt(addend.index, index));
         Expected expected = after_addends.At(index, sum.Total());
         if (!addends.empty()) expected.value = whole.At(index, {products}).value;

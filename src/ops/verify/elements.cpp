@@ -10,6 +10,7 @@ double ValueOf(DataType type, std::uint32_t bits) {
   if (type == DataType::I8) return static_cast<std::int8_t>(bits);
   if (type == DataType::I32) return static_cast<std::int32_t>(bits);
   if (type == DataType::F32) return std::bit_cast<float>(bits);
+  if (IsFloat8(type)) return Float8Format(type).Decode(static_cast<int>(bits));
   const auto narrow = static_cast<std::uint16_t>(bits);
   return type == DataType::Bf16 ? Bfloat16ToFloat(narrow) : HalfToFloat(narrow);
 }

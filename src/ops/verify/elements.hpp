@@ -2,6 +2,7 @@
 
 // Tensors' elements on the host: their bits, and their places.
 
+#include "problem/float8.hpp"
 #include "problem/limits.hpp"
 #include "problem/operands.hpp"
 
@@ -22,6 +23,7 @@ constexpr int SignificandBits(DataType type) { return detail::TraitsOf(type).sig
 inline std::uint32_t BitsOf(DataType type, float value) {
   if (IsInteger(type)) return static_cast<std::uint32_t>(static_cast<std::int32_t>(value));
   if (type == DataType::F32) return std::bit_cast<std::uint32_t>(value);
+  if (IsFloat8(type)) return Float8Format(type).Encode(value);
   if (type == DataType::Bf16) return std::bit_cast<std::uint32_t>(value) >> 16;
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t sign = bits >> 16 & 0x8000;
@@ -32,6 +34,7 @@ inline std::uint32_t BitsOf(DataType type, float value) {
 
 inline bool IsNan(DataType type, std::uint32_t bits) {
   if (type == DataType::F32) return (bits & 0x7FFFFFFF) > 0x7F800000;
+  if (IsFloat8(type)) return std::isnan(Float8Format(type).Decode(static_cast<int>(bits)));
   return !IsInteger(type) && (bits & 0x7FFF) > (type == DataType::F16 ? 0x7C00U : 0x7F80U);
 }
 

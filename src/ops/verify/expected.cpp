@@ -25,8 +25,17 @@ Expected operator*(const Expected& a, const Expected& b) {
                        2 * kF32Roundoff * std::abs(product)};
 }
 
-double ErrorShare(DataType type, double actual, const Expected& expected) {
+double ErrorShare(DataType type, double actual, Expected expected) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (type == DataType::I8) {
+    const double saturated =
+        std::isnan(expected.value) ? 0 : std::clamp<double>(expected.value, INT8_MIN, INT8_MAX);
+    return std::abs(actual - saturated) / (expected.tolerance + 0.5);
+  }
+  if (IsFloat8(type)) {
+    const double most = ValueOf(type, Float8Format(type).largest);
+    expected.value = std::clamp(expected.value, -most, most);
+  }
   if (actual == expected.value) return 0;
   if (std::isnan(expected.value)) return std::isnan(actual) ? 0 : kInfinity;
   if (IsInteger(type)) return kInfinity;

@@ -51,6 +51,6 @@ class Sum {
 
 /// The error of a stored element, as a share of what the tolerance and rounding to `type` allow.
 /// It is right if this is at most 1.
-double ErrorShare(DataType type, double actual, const Expected& expected);
+double ErrorShare(DataType type, double actual, Expected expected);
 
 }  // namespace kiln

@@ -18,6 +18,10 @@ constexpr int kCheckedNansInChunk = 16;
 // does not pass for an element that was never written.
 constexpr std::uint32_t kInputFiller = 0x7FD37FD3;
 constexpr std::uint32_t kPoison = 0x7FE57FE5;
+constexpr std::uint8_t kOcpPoison = 0xFF;
+
+/// Otherwise a right result may have the poison's bits.
+bool HasSpareValue(DataType type) { return type != DataType::I8 && !IsFnuz(type); }
 
 /// Calls `work` with a zero of the unsigned type that is as wide as `type`.
 void WithWord(DataType type, const auto& work) {
@@ -54,17 +58,21 @@ void GuardedTensor::Reset() const {
 
 template <typename Word>
 Word GuardedTensor::Filler() const {
+  if (IsFloat8(tensor_.type) && values_) return static_cast<Word>(Float8Format(tensor_.type).nan);
+  if (IsFloat8(tensor_.type) && !IsFnuz(tensor_.type)) return kOcpPoison;
   return static_cast<Word>(values_ ? kInputFiller : kPoison);
 }
 
 template <typename Word>
 std::vector<Word> GuardedTensor::FirstContents(std::int64_t begin, std::int64_t end) const {
   std::vector<Word> words(end - begin, Filler<Word>());
-  if (!values_) return words;
-  const RandomValues values = *values_;
+  if (!values_ && !IsFnuz(tensor_.type)) return words;
   for (auto offset = std::max<std::int64_t>(begin, 0); offset < std::min(end, span_); ++offset) {
     if (gaps_.Contain(offset)) continue;
-    words[offset - begin] = static_cast<Word>(BitsOf(values.type, values.At(offset)));
+    // An FNUZ result starts as its one NaN, which shows an element that is never written.
+    const float value = values_ ? values_->At(offset) : std::numeric_limits<float>::quiet_NaN();
+    words[offset - begin] =
+        static_cast<Word>(BitsOf(values_ ? values_->type : tensor_.type, value));
   }
   return words;
 }
@@ -85,7 +93,7 @@ void GuardedTensor::CheckWritten(std::int64_t begin, const std::vector<Word>& wo
     const bool is_poison = words[i] == Filler<Word>();
     if (gaps_.Contain(begin + i)) {
       if (!is_poison) Blame(begin + i, "was written between its elements");
-    } else if (is_poison && !values_) {
+    } else if (is_poison && !values_ && HasSpareValue(tensor_.type)) {
       Blame(begin + i, "still holds poison");
     } else if (IsNan(tensor_.type, words[i]) && nans_to_check-- > 0 && !may_be_nan(begin + i)) {
       Blame(begin + i, "holds a NaN, as from reading a guard, a gap or poison");

@@ -43,10 +43,12 @@ struct RandomValues {
     }
     if (non_finite_period != 0) {
       using Limits = std::numeric_limits<float>;
+      const bool has_infinity = !IsFloat8(type) || Float8Format(type).has_infinity;
+      const float infinity = has_infinity ? Limits::infinity() : Limits::quiet_NaN();
       if (offset == 0) return Limits::quiet_NaN();
-      if (offset == last_offset) return Limits::infinity();
+      if (offset == last_offset) return infinity;
       if ((bits >> 32) % non_finite_period == 0)
-        return std::array{Limits::quiet_NaN(), Limits::infinity(), -Limits::infinity()}[random % 3];
+        return std::array{Limits::quiet_NaN(), infinity, -infinity}[random % 3];
     }
     const std::uint32_t fraction = 0x7FFFFF & ~0U << (24 - precision_bits);
     const std::uint32_t sign = is_positive ? 0 : 0x80000000;
@@ -68,7 +70,8 @@ struct RandomValues {
 };
 
 /// The least magnitude of a floating-point type that is not subnormal.
-constexpr float SmallestNormal(DataType type) {
+inline float SmallestNormal(DataType type) {
+  if (IsFloat8(type)) return std::ldexp(1.0F, 1 - Float8Format(type).bias);
   return type == DataType::F16 ? 0x1p-14F : 0x1p-126F;
 }
 

@@ -160,6 +160,8 @@ Interleaved::RegisterUse Interleaved::EstimateRegisters(const InterleavedPipelin
   const DataType type = task_.problem.OperandType();
   const int substeps = pipeline.reads_ahead ? pipeline.k / instruction_.Depth(type) : 1;
   int others = kForLdsAddressesAndTemporaries + (task_.has_wide_offsets ? 4 : 0);
+  // Some of the next step's B arrives while this one's is still in use.
+  if (pipeline.InstructionSpansStep()) others += (pipeline.Tiles(B) + 2) * kInChunk;
   for (const IndexMap operand : {A, B}) {
     const OperandTile& tile = pipeline.operands[operand];
     const int loads = pipeline.Loads(operand);
@@ -247,6 +249,8 @@ std::optional<std::string> Interleaved::WhyInvalid(const InterleavedTuning& tuni
     return "it has one stage, or up to four where 16-byte loads go direct to LDS";
   if (tuning.is_ping_pong && (tuning.stages != 2 || waves != 8))
     return "ping-pong takes two stages and eight waves";
+  if (instruction_.k == tuning.k && (tuning.stages == 1 || tuning.is_ping_pong))
+    return "an instruction as deep as a step takes two stages or more, with no ping-pong";
   if (task_.has_wide_indices || tuning.split_k * WorkgroupCount(tuning) >= std::int64_t{1} << 30)
     return "its indices would pass 31 bits";
   for (std::size_t part = 0; part < contiguity_.size(); ++part) {

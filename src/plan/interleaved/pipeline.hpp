@@ -82,9 +82,8 @@ struct OperandTile {
   /// What a lane asks for, of the first 16 rows and the first k that a wave reads at once. OnRead
   /// takes a second read 4 further along k, and has 16 lanes trade their rows for k.
   template <typename Int>
-  Position<Int> ReadOrigin(const Instruction& instruction, DataType type, Int lane) const {
-    const Int k =
-        lane / 16 % instruction.k_groups * (instruction.Depth(type) / instruction.k_groups);
+  Position<Int> ReadOrigin(const Instruction& instruction, Int lane) const {
+    const Int k = lane / 16 % instruction.k_groups * Vector();
     if (transposition != Transposition::OnRead) return {lane % 16, k};
     return {lane % 4 * 4, k + lane / 4 % 4};
   }
@@ -138,6 +137,8 @@ struct InterleavedPipeline : TileShape {
     return operands[operand].rows / Waves(operand) / instruction.m;
   }
   int Loads(IndexMap operand) const { return operands[operand].Bytes() / kChunkBytes / Threads(); }
+  /// As gfx950's for fp8 does. A step's halves are then halves of the rows, not of k.
+  bool InstructionSpansStep() const { return instruction.k == k; }
   bool IsDirect() const { return operands[A].is_direct; }
   int StageBytes() const { return operands[A].Bytes() + operands[B].Bytes(); }
 

@@ -119,8 +119,11 @@ std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsFo
                                                         {{.m = 64, .n = small, .cluster_m = 2}}};
   // A larger operand would leave the other too few stages.
   if (side == 128 && bytes_of_k > kMostResidentBytesOfK) rungs[0] = {shared};
+  // One warpgroup promotes its sums while the other multiplies, so they cannot take turns.
+  if (Promotes()) rungs[0] = {{.m = 128, .n = side, .cluster_m = 3 - pairs, .cluster_n = pairs}};
   if (side > WarpSpecializedPipeline::kLeftRows)
-    rungs.push_back({{.m = 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
+    rungs.push_back(
+        {{.m = Promotes() ? 160 : 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
   if (const auto wide = FitWideSide(fixed)) {
     const bool is_long = has_window_ && bytes_of_k > kLongBytesOfK;
     // Only the widest tells more than the rung before.

@@ -318,9 +318,10 @@ std::optional<std::string> WarpSpecializedStrategy::WhyMisshapen(
                                                          : WarpSpecializedPipeline::kRightRows);
   if (tuning.m < 1 || tuning.n < 1 || tuning.m % unit_m != 0 || tuning.n % unit_n != 0)
     return fmt::format("the tile must be a multiple of {}x{}", unit_m, unit_n);
-  if (tuning.m * tuning.n >
-      kMostAccumulators * WarpSpecializedPipeline::kWarpgroup * tuning.waves_m * tuning.waves_n)
-    return fmt::format("a thread has registers for {} sums", kMostAccumulators);
+  const int threads = WarpSpecializedPipeline::kWarpgroup * tuning.waves_m * tuning.waves_n;
+  if (tuning.m * tuning.n / threads + (Promotes() ? RightRows(tuning) / 2 : 0) > kMostAccumulators)
+    return fmt::format("a thread has registers for {} sums{}", kMostAccumulators,
+                       Promotes() ? ", with one instruction's that are yet to be promoted" : "");
   const int lines_of_k = (IsAlongK(MainPart(), A) ? 1 : 0) + (IsAlongK(MainPart(), B) ? 1 : 0);
   if (ElementBytes() != 2 && lines_of_k != 2)
     return "WGMMA transposes only 16-bit operands, so both must be contiguous along k";

@@ -2,6 +2,7 @@
 
 #include "plan/strategy.hpp"
 #include "plan/warp_specialized/maps.hpp"
+#include "problem/float8.hpp"
 
 namespace kiln {
 
@@ -27,6 +28,8 @@ class WarpSpecializedStrategy {
 
  private:
   int ElementBytes() const { return BytesOf(task_.problem.OperandType()); }
+  /// WGMMA sums 8-bit floats in fewer bits than f32 has, so it starts afresh for each stage.
+  bool Promotes() const { return IsFloat8(task_.problem.OperandType()); }
   /// In elements: the depth of one instruction, and what TMA can swizzle.
   int ShortestLine() const { return WarpSpecializedPipeline::kDepthBytes / ElementBytes(); }
   int WidestLine() const { return 4 * ShortestLine(); }

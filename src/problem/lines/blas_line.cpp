@@ -17,8 +17,8 @@ using Aliases = std::initializer_list<std::pair<std::string_view, std::string_vi
 
 // Supported only when they are off.
 constexpr std::string_view kFeatures =
-    "alphai betai scaleA scaleB scaleC scaleD scaleAlpha_vector amaxScaleA amaxScaleB amaxD use_e "
-    "gradient grouped_gemm swizzleA swizzleB batch_mode compute_input_typeA compute_input_typeB";
+    "alphai betai amaxScaleA amaxScaleB amaxD use_e gradient grouped_gemm swizzleA swizzleB "
+    "batch_mode compute_input_typeA compute_input_typeB";
 
 std::vector<std::string> NamesOf(std::initializer_list<std::string_view> lists) {
   std::vector<std::string> names;
@@ -39,7 +39,8 @@ std::string BenchFlagName(std::string_view flag) {
   static const std::vector<std::string> names = NamesOf(
       {"m n k lda ldb ldc ldd stride_a stride_b stride_c stride_d batch_count transA transB alpha "
        "beta function precision a_type b_type c_type d_type compute_type math_mode bias_vector "
-       "bias_type bias_source activation_type tf32 deterministic",
+       "bias_type bias_source activation_type scaleA scaleB scaleC scaleD scaleAlpha_vector tf32 "
+       "deterministic",
        kFeatures,
        // These steer the benchmark, or matter only to the features above.
        "lde stride_e aux_type scale_type activation_arg1 activation_arg2 any_stride api_method "
@@ -85,10 +86,27 @@ std::string DriverGemmFlagName(std::string_view flag) {
                       names);
 }
 
+// hipBLASLt's scales, as the epilogue's tensors.
+constexpr Operand kScaleA = Operand::Input0;
+constexpr Operand kScaleB = Operand::Input1;
+constexpr Operand kScaleC = Operand::Input2;
+constexpr Operand kScaleD = Operand::Input3;
+constexpr Operand kAlphaVector = Operand::Input4;
+
+/// `text`, times those of the scales that the problem has.
+std::string Scaled(std::string text, const Problem& problem,
+                   std::initializer_list<Operand> scales) {
+  for (const Operand scale : scales) {
+    if (problem.expression.tensors.contains(scale)) text += " * " + VariableName(scale);
+  }
+  return text;
+}
+
 /// The C that BLAS adds is the residual. The fixed epilogue serves where it can.
 void AddAlphaAndBeta(const Flags& flags, Problem& problem, const Tensor& c) {
   const float alpha = flags.Real("alpha", 1);
   const float beta = flags.Real("beta", 0);
+  if (beta == 0) problem.expression.tensors.erase(kScaleC);
   const bool is_like_result = beta == 0 || c == problem.Result();
   if (alpha == 1 && (beta == 0 || beta == 1) && is_like_result &&
       problem.expression == Expression()) {
@@ -96,10 +114,15 @@ void AddAlphaAndBeta(const Flags& flags, Problem& problem, const Tensor& c) {
     return;
   }
   const Epilogue fixed = std::exchange(problem.epilogue, {});
-  std::string sum = alpha == 1 ? "acc" : fmt::format("{} * acc", alpha);
-  if (beta != 0) sum += beta == 1 ? " + residual" : fmt::format(" + {} * residual", beta);
+  std::string sum = Scaled(alpha == 1 ? "acc" : fmt::format("{} * acc", alpha), problem,
+                           {kScaleA, kScaleB, kAlphaVector});
+  if (beta != 0)
+    sum += Scaled(beta == 1 ? " + residual" : fmt::format(" + {} * residual", beta), problem,
+                  {kScaleC});
   if (fixed.has_bias) sum += " + bias";
-  problem.expression.text = ActivationText(fixed.activation, sum);
+  std::string& text = problem.expression.text = ActivationText(fixed.activation, sum);
+  if (problem.expression.tensors.contains(kScaleD))
+    text = Scaled("(" + text + ")", problem, {kScaleD});
   if (!is_like_result) problem.expression.tensors[Operand::Residual] = c;
 }
 
@@ -133,6 +156,7 @@ class BenchReader {
     Problem problem = ReadOptions(flags_, Gemm{Matrix("b", n, k, IsTransposed("transB")),
                                                Matrix("a", k, m, IsTransposed("transA")), d});
     ReadBiasAndActivation(problem);
+    ReadScales(problem);
     AddAlphaAndBeta(flags_, problem, c);
     problem.allows_tf32 |= AllowsTf32() && TypeOf("a") == DataType::F32;
     problem.Validate();
@@ -165,7 +189,13 @@ class BenchReader {
     if (text == "bf16_r") return DataType::Bf16;
     if (text == "i8_r") return DataType::I8;
     if (text == "i32_r") return DataType::I32;
-    flags_.Refuse(name, "expected f32_r, f16_r, bf16_r, i8_r or i32_r", Status::Unsupported);
+    if (text == "f8_r") return DataType::Fp8;
+    if (text == "bf8_r") return DataType::Bf8;
+    if (text == "f8_fnuz_r") return DataType::Fp8Fnuz;
+    if (text == "bf8_fnuz_r") return DataType::Bf8Fnuz;
+    flags_.Refuse(
+        name, "expected f32_r, f16_r, bf16_r, i8_r, i32_r, f8_r, bf8_r, f8_fnuz_r or bf8_fnuz_r",
+        Status::Unsupported);
   }
 
   /// As the benchmarks do, it raises a leading dimension that is too small.
@@ -205,6 +235,27 @@ class BenchReader {
                     Status::Unsupported);
     }
     problem.epilogue.activation = found->second;
+  }
+
+  /// 1 is one number, and 2 a vector. BLAS's rows are kiln's columns.
+  void ReadScales(Problem& problem) const {
+    const auto add = [&](Operand scale, std::optional<int> dim) {
+      std::vector<std::int64_t> dims{1, 1, 1};
+      if (dim) dims[*dim] = problem.Result().dims[*dim];
+      problem.expression.tensors[scale] = Tensor::Packed(DataType::F32, dims);
+    };
+    for (const auto& [name, scale, dim] :
+         {std::tuple("scaleA", kScaleA, 2), {"scaleB", kScaleB, 1}}) {
+      if (!IsOn(name)) continue;
+      const std::string mode = flags_.Text(name);
+      if (!IsOneOf(mode, {"1", "2", "", "true"}))
+        flags_.Refuse(name, "expected 1 for a scalar or 2 for a vector; blocks are not supported",
+                      Status::Unsupported);
+      add(scale, mode == "2" ? std::optional(dim) : std::nullopt);
+    }
+    if (IsOn("scaleC")) add(kScaleC, std::nullopt);
+    if (IsOn("scaleD")) add(kScaleD, std::nullopt);
+    if (IsOn("scaleAlpha_vector")) add(kAlphaVector, 2);
   }
 
   /// kiln sums in f32 where a line asks for f16.

@@ -30,7 +30,7 @@ std::int64_t TransposedExtent(const ConvolutionAxis& axis, std::int64_t in, std:
 class LineReader {
  public:
   LineReader(std::span<const std::string> words, bool is_from_miopen_log)
-      : type_(TypeOfVerb(words[0])), flags_(words.subspan(1), DriverFlagName) {
+      : types_(TypesOfVerb(words[0])), flags_(words.subspan(1), DriverFlagName) {
     constexpr std::string_view kModes[] = {"conv", "trans"};
     is_transposed_ = flags_.Choice("mode", kModes) == 1;
     RefuseUnsupported();
@@ -40,12 +40,15 @@ class LineReader {
   std::vector<Problem> Problems(Directions directions) const {
     const Directions own = OwnDirections();
     if (directions.empty()) directions = own;
-    if (type_ == DataType::I8 && directions.size() == 3) directions = {Direction::Forward};
+    const bool has_bytes =
+        BytesOf(types_[0]) == 1 || BytesOf(flags_.Type("result_type", types_[0])) == 1;
+    if (has_bytes && directions.size() == 3) directions = {Direction::Forward};
     std::vector<Problem> problems;
     for (const Direction direction : directions) {
       Problem& problem = problems.emplace_back(ReadOptions(flags_, InDirection(direction)));
       // MIOpen's math types are 0, which allows TF32, and 1, which is pedantic.
-      problem.allows_tf32 |= flags_.Integer("math_type", {0, 1}, 1) == 0 && type_ == DataType::F32;
+      problem.allows_tf32 |=
+          flags_.Integer("math_type", {0, 1}, 1) == 0 && types_[0] == DataType::F32;
       ReadEpilogue(flags_, problem);
       // MIOpen's bias, and whatever goes with it, is the forward direction's if the line has that.
       if (direction != Direction::Forward && !flags_.Has("epilogue")) {
@@ -142,8 +145,10 @@ class LineReader {
 
   Convolution InDirection(Direction direction) const {
     const auto read = [&](const std::string& prefix, const auto& dims, Direction written_by) {
-      const DataType type =
-          direction == written_by ? flags_.Type("result_type", DefaultResultType(type_)) : type_;
+      const DataType operand = types_[prefix == "fil" ? 1 : 0];
+      const DataType type = direction == written_by
+                                ? flags_.Type("result_type", DefaultResultType(operand))
+                                : operand;
       const TensorRole role = prefix == "fil" ? TensorRole::Filter : TensorRole::Image;
       return ReadView(flags_, prefix,
                       TensorInLayout(flags_, prefix + "_layout", role, type, dims, groups_));
@@ -158,7 +163,7 @@ class LineReader {
     return convolution;
   }
 
-  DataType type_;
+  OperandTypes types_;
   Flags flags_;
   bool is_transposed_ = false;
   std::int64_t groups_ = 1;
@@ -209,14 +214,16 @@ std::string ToConvolutionLine(const Problem& problem) {
     if (is_transposed && extra != 0) output_padding += Spell("trans_output_pad" + suffix, extra);
   }
 
-  std::string line = fmt::format("{} -n {} -c {}{} -k {}", VerbOf(problem.OperandType()),
-                                 in.dims[0], in.dims[1], extents, out.dims[1]);
+  const DataType type = problem.OperandType();
+  const DataType input_type = direction == Direction::Forward ? x.type : type;
+  std::string line = fmt::format("{} -n {} -c {}{} -k {}", VerbOf({input_type, type}), in.dims[0],
+                                 in.dims[1], extents, out.dims[1]);
   line += filter + padding + strides + dilations + output_padding;
   if (axes.size() != 2) line += Spell("spatial_dim", axes.size());
   line += SpellLayout("in", in) + SpellLayout("fil", w) + SpellLayout("out", out);
   line += fmt::format(" -m {} -g {} -F {}", is_transposed ? "trans" : "conv", groups,
                       MaskOf(is_transposed ? Opposite(direction) : direction));
-  if (problem.Result().type != DefaultResultType(problem.OperandType())) {
+  if (problem.Result().type != DefaultResultType(type)) {
     line += Spell("result_type", ToString(problem.Result().type));
   }
   return line + SpellOptions(problem);

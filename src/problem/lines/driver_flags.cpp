@@ -1,5 +1,6 @@
 #include "problem/lines/driver_flags.hpp"
 
+#include "problem/float8.hpp"
 #include "problem/lines/own_flags.hpp"
 #include "support/fail.hpp"
 
@@ -66,13 +67,23 @@ std::string DriverFlagSpelling(std::string_view name) {
   return "--" + std::string(name);
 }
 
-DataType TypeOfVerb(std::string_view verb) {
+OperandTypes TypesOfVerb(std::string_view verb) {
   const auto* found = std::ranges::find(kVerbs, verb);
-  if (found != std::end(kVerbs)) return static_cast<DataType>(found - kVerbs);
-  Fail(Status::Unsupported, "the operation is '{}'; expected conv, convfp16, convbfp16 or convint8",
+  if (found != std::end(kVerbs)) {
+    const auto type = static_cast<DataType>(found - kVerbs);
+    return {type, type};
+  }
+  const auto types = FindOperandTypes(verb.substr(kVerbs[0].size()));
+  if (types && IsFloat8(types->front())) return *types;
+  Fail(Status::Unsupported,
+       "the operation is '{}'; expected conv, convfp16, convbfp16 or convint8, or 8-bit floats as "
+       "in convfp8 and convfp8_bf8",
        verb);
 }
 
-std::string_view VerbOf(DataType operand) { return kVerbs[static_cast<int>(operand)]; }
+std::string VerbOf(const OperandTypes& types) {
+  if (IsFloat8(types.front())) return "conv" + SpellOperandTypes(types);
+  return std::string(kVerbs[static_cast<int>(types.front())]);
+}
 
 }  // namespace kiln

@@ -2,6 +2,8 @@
 
 // The vocabulary of MIOpenDriver's convolutions.
 
+#include "problem/lines/own_flags.hpp"
+
 #include <kiln/problem.hpp>
 
 #include <string>
@@ -16,7 +18,7 @@ std::string DriverFlagName(std::string_view flag);
 std::string DriverFlagSpelling(std::string_view name);
 
 /// Throws Unsupported for any verb but those of VerbOf.
-DataType TypeOfVerb(std::string_view verb);
-std::string_view VerbOf(DataType operand);
+OperandTypes TypesOfVerb(std::string_view verb);
+std::string VerbOf(const OperandTypes& types);
 
 }  // namespace kiln

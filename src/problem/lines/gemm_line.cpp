@@ -31,16 +31,19 @@ Tensor Matrices(DataType type, const std::vector<std::int64_t>& dims, bool is_tr
 Problem ParseGemmLine(std::span<const std::string> words, bool is_strict) {
   const Flags flags(words, [&](std::string_view flag) { return NameOf(flag, is_strict); });
   if (flags.Text("operation", "gemm") != "gemm") flags.Refuse("operation", "expected gemm");
-  const DataType type = flags.Type("t", DataType::F32);
+  const auto types = FindOperandTypes(flags.Text("t", "f32"));
+  const DataType type = types ? types->front() : flags.Type("t");
   const DataType result = flags.Type("out_datatype", DefaultResultType(type));
   const std::int64_t batch = flags.Integer("g", {0}, 1);
   const std::int64_t m = flags.Integer("m", {0});
   const std::int64_t n = flags.Integer("n", {0});
   const std::int64_t k = flags.Integer("k", {0});
   Problem problem = ReadOptions(
-      flags, Gemm{ReadView(flags, "a", Matrices(type, {batch, m, k}, flags.Switch("transA"))),
-                  ReadView(flags, "b", Matrices(type, {batch, k, n}, flags.Switch("transB"))),
-                  ReadView(flags, "c", Matrices(result, {batch, m, n}, flags.Switch("transC")))});
+      flags,
+      Gemm{ReadView(flags, "a", Matrices(type, {batch, m, k}, flags.Switch("transA"))),
+           ReadView(flags, "b",
+                    Matrices(types ? types->back() : type, {batch, k, n}, flags.Switch("transB"))),
+           ReadView(flags, "c", Matrices(result, {batch, m, n}, flags.Switch("transC")))});
   ReadEpilogue(flags, problem);
   problem.Validate();
   return problem;
@@ -60,9 +63,9 @@ std::string ToGemmLine(const Problem& problem) {
     return SpellView(prefix, tensor, IsPacked(tensor, IsTransposed(tensor)));
   };
   return fmt::format("-t {} -out_datatype {} -transA {} -transB {}{} -g {} -m {} -n {} -k {}",
-                     ToString(a.type), ToString(c.type), IsTransposed(a), IsTransposed(b),
-                     IsTransposed(c) ? " -transC true" : "", a.dims[0], a.dims[1], b.dims[2],
-                     a.dims[2]) +
+                     SpellOperandTypes({a.type, b.type}), ToString(c.type), IsTransposed(a),
+                     IsTransposed(b), IsTransposed(c) ? " -transC true" : "", a.dims[0], a.dims[1],
+                     b.dims[2], a.dims[2]) +
          view("a", a) + view("b", b) + view("c", c) + SpellOptions(problem);
 }
 

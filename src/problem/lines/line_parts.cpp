@@ -1,5 +1,6 @@
 #include "problem/lines/line_parts.hpp"
 
+#include "problem/lines/own_flags.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -84,7 +85,8 @@ LineKind LineParts::Kind() const {
   if (word == kRocmlirAttentionVerb) return LineKind::Attention;
   // A program's name, such as conv.hip, has an extension.
   const bool is_verb = word.find_first_of("./_") == kNone;
-  if (is_verb && word.starts_with("conv")) return LineKind::Convolution;
+  const bool has_types = word.starts_with("conv") && FindOperandTypes(word.substr(4));
+  if (has_types || (is_verb && word.starts_with("conv"))) return LineKind::Convolution;
   if (is_verb && word.starts_with("gemm")) return LineKind::DriverGemm;
   if (!tool.empty()) return LineKind::OtherOperation;
   if (word.empty()) return LineKind::Blank;

@@ -1,5 +1,6 @@
 #include "problem/lines/own_flags.hpp"
 
+#include "problem/float8.hpp"
 #include "problem/operands.hpp"
 #include "problem/pointwise/functions.hpp"
 #include "problem/pointwise/parsed_expression.hpp"
@@ -186,6 +187,22 @@ std::string SpellView(std::string_view prefix, const Tensor& tensor, bool is_pac
     text += fmt::format(" --{}_alignment {}", prefix, tensor.alignment_bytes);
   }
   return text;
+}
+
+std::optional<OperandTypes> FindOperandTypes(std::string_view name) {
+  if (const auto type = FindDataType(name)) return OperandTypes{*type, *type};
+  for (const DataType first : kFloat8Types) {
+    for (const DataType second : kFloat8Types) {
+      if (name == fmt::format("{}_{}", ToString(first), ToString(second)))
+        return OperandTypes{first, second};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string SpellOperandTypes(const OperandTypes& types) {
+  if (types[0] == types[1]) return std::string(ToString(types[0]));
+  return fmt::format("{}_{}", ToString(types[0]), ToString(types[1]));
 }
 
 }  // namespace kiln

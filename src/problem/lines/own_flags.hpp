@@ -7,6 +7,8 @@
 
 #include <kiln/problem.hpp>
 
+#include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,7 +44,14 @@ Tensor ReadView(const Flags& flags, const std::string& prefix, Tensor packed);
 std::string SpellView(std::string_view prefix, const Tensor& tensor, bool is_packed);
 
 constexpr DataType DefaultResultType(DataType operand) {
-  return operand == DataType::I8 ? DataType::I32 : operand;
+  return BytesOf(operand) == 1 ? AccumulatorOf(operand) : operand;
 }
+
+/// Of A and B, or of the input and the filter.
+using OperandTypes = std::array<DataType, 2>;
+
+/// One type's name, or as in rocMLIR those of two 8-bit floats: "fp8_bf8".
+std::optional<OperandTypes> FindOperandTypes(std::string_view name);
+std::string SpellOperandTypes(const OperandTypes& types);
 
 }  // namespace kiln

@@ -16,7 +16,7 @@ OperandPath::OperandPath(const Kernel& kernel, IndexMap operand, const Kernel::T
   const Int thread = kernel.machine.ThreadIndex();
   const Instruction& instruction = pipeline_.instruction;
   own_write_ = tile_.ByteAddress(tile_.WriteOrigin(thread));
-  auto read = tile_.ReadOrigin(instruction, kernel.spec.TypeOf(A), thread % instruction.wave_size);
+  auto read = tile_.ReadOrigin(instruction, thread % instruction.wave_size);
   const Int wave = thread / instruction.wave_size;
   read.row = read.row +
              (operand == A ? wave / pipeline_.waves_n : wave % pipeline_.waves_n) * instruction.m;
@@ -89,8 +89,9 @@ Values OperandPath::Read(int stage, int tile, int k) const {
     return {ir_.FromElements(words)};
   }
   Values chunks;
+  const int chunk_step = pipeline_.instruction.k_groups * tile_.Vector();
   for (int chunk = 0; chunk < pipeline_.instruction.ChunksPerLane(kernel_.spec.TypeOf(A)); ++chunk)
-    chunks.push_back(memory_.ReadLds(Address(stage, own_read_, {row, k + chunk * tile_.Vector()})));
+    chunks.push_back(memory_.ReadLds(Address(stage, own_read_, {row, k + chunk * chunk_step})));
   return chunks;
 }
 

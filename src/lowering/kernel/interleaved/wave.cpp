@@ -80,10 +80,11 @@ Actions Wave::Writes() {
 Actions Wave::Reads(int stage, int substep, std::optional<IndexMap> only) {
   Actions actions;
   const auto add = [&](IndexMap operand, int tile) {
-    if (only && operand != only) return;
+    const bool spans_step = pipeline_.InstructionSpansStep();
+    if ((only && operand != only) || (spans_step && HalfOf(operand, tile) != substep)) return;
     actions.emplace_back([=, this] {
       fragments_[{operand, substep, tile}] =
-          paths_[operand].Read(stage, tile, substep * substep_depth_);
+          paths_[operand].Read(stage, tile, spans_step ? 0 : substep * substep_depth_);
     });
   };
   add(A, 0);
@@ -100,21 +101,35 @@ Actions Wave::Multiplies() {
   const auto ahead = std::make_shared<const Fragments>(fragments_);
   const auto part = [ahead, this](IndexMap operand, int substep, int tile, int issue) {
     const Fragments& fragments = IsReadAhead(operand, substep) ? *ahead : fragments_;
-    return multiplier_->Prepare(fragments.at({operand, substep, tile}))[issue];
+    return multiplier_->Prepare(operand, fragments.at({operand, substep, tile}))[issue];
   };
+  const int tiles_m = pipeline_.Tiles(A);
   const int tiles_n = pipeline_.Tiles(B);
   const int issues = substep_depth_ / pipeline_.instruction.k;
   Actions actions;
+  const auto add = [&](int substep_of_a, int i, int substep_of_b, int j, int issue) {
+    actions.emplace_back([=, this] {
+      // B comes first, so that a lane's results run along n.
+      const Value b = part(B, substep_of_b, j, issue);
+      Value& sum = accumulators_[i * tiles_n + j];
+      sum = kernel_.machine.IssueMatrixInstruction(b, part(A, substep_of_a, i, issue), sum);
+    });
+  };
+  if (pipeline_.InstructionSpansStep()) {
+    const int middle = (tiles_m + 1) / 2;
+    for (int i = 0; i < middle; ++i) {
+      for (int j = 0; j < tiles_n; ++j) add(0, i, HalfOf(B, j), j, 0);
+    }
+    // Column by column, so that B's registers fall free for the next step's.
+    for (int j = 0; j < tiles_n; ++j) {
+      for (int i = middle; i < tiles_m; ++i) add(1, i, HalfOf(B, j), j, 0);
+    }
+    return actions;
+  }
   for (int substep = 0; substep < substeps_; ++substep) {
-    for (int i = 0; i < pipeline_.Tiles(A); ++i) {
-      for (int each = 0; each < issues * tiles_n; ++each) {
-        actions.emplace_back([=, this, j = each % tiles_n, issue = each / tiles_n] {
-          // B comes first, so that a lane's results run along n.
-          const Value b = part(B, substep, j, issue);
-          Value& sum = accumulators_[i * tiles_n + j];
-          sum = kernel_.machine.IssueMatrixInstruction(b, part(A, substep, i, issue), sum);
-        });
-      }
+    for (int i = 0; i < tiles_m; ++i) {
+      for (int each = 0; each < issues * tiles_n; ++each)
+        add(substep, i, substep, each % tiles_n, each / tiles_n);
     }
   }
   return actions;

@@ -44,6 +44,7 @@ class Wave {
   /// By operand, substep and tile.
   using Fragments = std::map<std::tuple<IndexMap, int, int>, Values>;
 
+  int HalfOf(IndexMap operand, int tile) const { return 2 * tile / pipeline_.Tiles(operand); }
   bool IsReadAhead(IndexMap operand, int substep) const;
   Actions ForEachLoad(const std::function<void(IndexMap, int load)>& emit) const;
   void ForEachCarried(llvm::function_ref<void(Value&)> visit);

@@ -1,4 +1,5 @@
 #include "lowering/kernel/warp_specialized/epilogue.hpp"
+#include "problem/float8.hpp"
 
 namespace kiln::lowering {
 namespace {
@@ -10,7 +11,8 @@ class Consumer {
         ir_(workgroup.ir),
         hopper_(workgroup.hopper),
         pipeline_(workgroup.pipeline),
-        warpgroup_(workgroup) {}
+        warpgroup_(workgroup),
+        types_(workgroup.spec.InstructionTypes()) {}
 
   void Emit() const {
     const int ping_pong_consumers = pipeline_.ping_pong_consumers;
@@ -75,25 +77,67 @@ class Consumer {
             ring.LineBytes(), ring.is_along_k, ring.ColumnStep()};
   }
 
-  void MultiplyTap(const std::array<Int, 2>& stages, int tap, Values& accumulators) const {
+  bool Promotes() const { return IsFloat8(types_[0]); }
+  int Depth() const {
+    return WarpSpecializedPipeline::kDepthBytes / pipeline_.rings[A].element_bytes;
+  }
+
+  std::span<Value> BlockOf(Values& accumulators, int block) const {
+    const std::size_t registers = warpgroup_.layout.registers_in_block;
+    return std::span(accumulators).subspan(block * registers, registers);
+  }
+
+  /// The left and the right one of an instruction.
+  std::pair<Hopper::Matrix, Hopper::Matrix> MatricesAt(const std::array<Int, 2>& stages, int tap,
+                                                       int block, int k) const {
     const IndexMap left = pipeline_.Left();
     const IndexMap right = pipeline_.Right();
+    return {MatrixAt(left, stages[left], tap, block * WarpSpecializedPipeline::kLeftRows, k),
+            MatrixAt(right, stages[right], tap, 0, k)};
+  }
+
+  void MultiplyTap(const std::array<Int, 2>& stages, int tap, Values& accumulators) const {
     hopper_.WgmmaFence();
-    const int depth = WarpSpecializedPipeline::kDepthBytes / pipeline_.rings[A].element_bytes;
-    for (int k = 0; k < pipeline_.k; k += depth) {
+    for (int k = 0; k < pipeline_.k; k += Depth()) {
       for (int block = 0; block < warpgroup_.layout.blocks; ++block) {
-        hopper_.WgmmaMmaAsync(
-            std::span(accumulators)
-                .subspan(block * warpgroup_.layout.registers_in_block,
-                         warpgroup_.layout.registers_in_block),
-            MatrixAt(left, stages[left], tap, block * WarpSpecializedPipeline::kLeftRows, k),
-            MatrixAt(right, stages[right], tap, 0, k), workgroup_.spec.TypeOf(A));
+        const auto [left, right] = MatricesAt(stages, tap, block, k);
+        hopper_.WgmmaMmaAsync(BlockOf(accumulators, block), left, right, types_);
       }
     }
     hopper_.WgmmaCommitGroup();
   }
 
-  // One batch of products is always under way while the stages of the one before it are freed.
+  /// WGMMA sums 8-bit floats in about 14 bits, so each stage's sums start from zero, and are added
+  /// in f32.
+  void MultiplyTapAndPromote(const std::array<Int, 2>& stages, int tap,
+                             Values& accumulators) const {
+    for (int block = 0; block < warpgroup_.layout.blocks; ++block) {
+      hopper_.WgmmaFence();
+      Values sums;
+      for (int k = 0; k < pipeline_.k; k += Depth()) {
+        const auto [left, right] = MatricesAt(stages, tap, block, k);
+        if (k == 0) {
+          sums = hopper_.WgmmaMmaAsync(warpgroup_.layout.registers_in_block, left, right, types_);
+        } else {
+          hopper_.WgmmaMmaAsync(sums, left, right, types_);
+        }
+      }
+      hopper_.WgmmaCommitGroup();
+      hopper_.WgmmaWaitGroup(0, sums);
+      for (const IndexMap operand : {A, B}) {
+        const bool is_last_tap = tap + 1 == pipeline_.taps || workgroup_.StagesInStep(operand) > 1;
+        if (is_last_tap && block + 1 == warpgroup_.layout.blocks)
+          Release(operand, stages[operand], ir_.Constant(1, 1));
+      }
+      const std::span<Value> totals = BlockOf(accumulators, block);
+      for (std::size_t index = 0; index < sums.size(); ++index)
+        totals[index] = ir_.Add(totals[index], sums[index]);
+      hopper_.Pin(totals);
+    }
+  }
+
+  // Unless they are promoted, one batch of products is always under way while the stages of the one
+  // before it are freed.
   void MultiplyStep(Int steps_before, Int step, Values& accumulators) const {
     std::array<Int, 2> stages;
     for (int tap = 0; tap < pipeline_.taps; ++tap) {
@@ -103,6 +147,10 @@ class Consumer {
         const auto [stage, parity] = TurnOf(operand, steps_before, step, tap);
         hopper_.MbarrierWait(workgroup_.FullBarrier(operand, stage), parity);
         stages[operand] = stage;
+      }
+      if (Promotes()) {
+        MultiplyTapAndPromote(stages, tap, accumulators);
+        continue;
       }
       MultiplyTap(stages, tap, accumulators);
       hopper_.WgmmaWaitGroup(1);
@@ -129,6 +177,7 @@ class Consumer {
       ir_.If(index + workgroup_.tile_stride < workgroup_.tile_count,
              [&] { hopper_.BarArrive((warpgroup_.consumer ^ 1) + 1, both_consumers); });
     }
+    if (Promotes()) return accumulators;
     hopper_.WgmmaWaitGroup(0, accumulators);
     ReleaseStepBefore(steps_before, steps);
     return accumulators;
@@ -139,6 +188,7 @@ class Consumer {
   const Hopper& hopper_;
   const WarpSpecializedPipeline& pipeline_;
   Warpgroup warpgroup_;
+  Hopper::Types types_;
 };
 
 }  // namespace

@@ -46,11 +46,11 @@ class WgmmaForward {
   void Emit() const {
     pipeline_.own.Await();
     const Int count = turn_.steps.count;
-    const State last =
-        StateOf(ir_.Loop({count.Like(1), count, count.Like(1)}, FirstStep().ToValues(),
-                         [&](Int step, const Values& carried) {
-                           return LaterStep(step, StateOf(carried)).ToValues();
-                         }));
+    const State first = FirstStep();
+    const State last = StateOf(ir_.Loop({count.Like(1), count, count.Like(1)}, first.ToValues(),
+                                        [&](Int step, const Values& carried) {
+                                          return LaterStep(step, StateOf(carried)).ToValues();
+                                        }));
     const Int position = turn_.position + count - 1;
     Running running = last.running;
     running.weighted =
@@ -85,7 +85,8 @@ class WgmmaForward {
   State FirstStep() const {
     const Int first = turn_.steps.FirstRowOf(ir_.Constant(0));
     const Scores::Fetched fetched = scores_.Fetch(first);
-    Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys_.Await(turn_.position));
+    const Warpgroup::Operand keys = keys_.Await(turn_.position);
+    Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys);
     keys_.Fill();
     products = warpgroup_.Wait(0, products);
     keys_.Release(turn_.position);
@@ -103,7 +104,8 @@ class WgmmaForward {
     const Int position = turn_.position + step;
     const Int first = turn_.steps.FirstRowOf(step);
     const Scores::Fetched fetched = scores_.Fetch(first);
-    Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys_.Await(position));
+    const Warpgroup::Operand keys = keys_.Await(position);
+    Accumulators products = warpgroup_.Multiply(pipeline_.own[0], keys);
     // Filling here delays the second product, but a short step would have to wait for its keys.
     const bool is_short = keys_.tile.rows <= 32;
     if (is_short) keys_.Fill();

@@ -23,10 +23,11 @@ Accumulators Warpgroup::Multiply(const Operand& own, const Operand& streamed) co
     return {operand.address / kChunkBytes + chunks, PanelledTile::kLineBytes, true, 0};
   };
   hopper_.WgmmaFence();
-  Values registers = hopper_.WgmmaMmaAsync(spec_.step / 2, from(own, 0), from(streamed, 0), type_);
+  Values registers =
+      hopper_.WgmmaMmaAsync(spec_.step / 2, from(own, 0), from(streamed, 0), {type_, type_});
   const int width = workgroup_.Access(own.tile.tensor).width;
   for (int column = WgmmaLayout::kDepth; column < width; column += WgmmaLayout::kDepth)
-    hopper_.WgmmaMmaAsync(registers, from(own, column), from(streamed, column), type_);
+    hopper_.WgmmaMmaAsync(registers, from(own, column), from(streamed, column), {type_, type_});
   hopper_.WgmmaCommitGroup();
   return FromRegisters(registers);
 }
@@ -49,7 +50,7 @@ Accumulators Warpgroup::Accumulate(Values weights, const Operand& streamed,
   for (int row = 0; row < tile.rows; row += WgmmaLayout::kDepth, words += kWordsInOperand) {
     const Hopper::Matrix rows{address / kChunkBytes + row * PanelledTile::kLineBytes / kChunkBytes,
                               PanelledTile::kLineBytes, false, tile.PanelBytes()};
-    hopper_.WgmmaMmaAsync(registers, Values(words, words + kWordsInOperand), rows, type_);
+    hopper_.WgmmaMmaAsync(registers, Values(words, words + kWordsInOperand), rows, {type_, type_});
   }
   hopper_.WgmmaCommitGroup();
   return FromRegisters(registers);
