@@ -5,6 +5,7 @@
 #include "support/fail.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace kiln {
 namespace {
@@ -25,7 +26,8 @@ DataType FromDLPackType(DLDataType type) {
                                    {kE5M2, Bf8},
                                    {kE4M3Fnuz, Fp8Fnuz},
                                    {kE5M2Fnuz, Bf8Fnuz}}) {
-    if (type.code == code && type.bits == 8 * BytesOf(ours) && type.lanes == 1) return ours;
+    if (std::cmp_equal(type.code, code) && type.bits == 8 * BytesOf(ours) && type.lanes == 1)
+      return ours;
   }
   Fail(Status::Unsupported,
        "the DLTensor's type has code {}, {} bits and {} lanes; expected f32, f16, bf16, i8, i32, "

@@ -1,5 +1,7 @@
 // Operands and results of 8 bits: the formats, their conversions, and each family's instructions.
 
+#include "compiler/compiler.hpp"
+#include "compiler/planned_program.hpp"
 #include "conformance/device_test.hpp"
 #include "problem/float8.hpp"
 #include "random_case.hpp"

@@ -231,7 +231,8 @@ class SweepSchedule {
   /// A team of several waves may as well be a workgroup, of just the size that its row needs.
   SweepLaunch FittedToRow(const SweepLaunch& usual, std::int64_t wave_size) const {
     const std::int64_t needed = CeilDiv(loads_, turns_);
-    if (layout_.innermost_is_kept || usual.team_size <= wave_size || needed <= usual.team_size / 2)
+    if (layout_.innermost_is_kept || std::cmp_less_equal(usual.team_size, wave_size) ||
+        std::cmp_less_equal(needed, usual.team_size / 2))
       return usual;
     const std::int64_t chunks = CeilDiv(
         needed, layout_.is_lean && layout_.width > 1 ? kiln_kernels::kLargeGroupSize : kGroupSize);
