@@ -17,8 +17,9 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "tests/onnx"))
+sys.path += [str(ROOT / "tests/onnx"), str(ROOT / "examples/pytorch")]
 import c_api  # noqa: E402
+from graph_timing import median_microseconds  # noqa: E402
 
 Work = Callable[[], object]
 
@@ -69,25 +70,7 @@ def planned(
 
 
 def microseconds(contenders: list[list[Work]]) -> list[float]:
-    """Each contender's calls are one CUDA graph. Gives the median call of interleaved rounds."""
-    graphs = [torch.cuda.CUDAGraph() for _ in contenders]
-    for calls, graph in zip(contenders, graphs, strict=True):
-        calls[0]()
-        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-            outputs = [call() for call in calls]  # Held, so that they rotate too.
-        del outputs
-
-    def time(graph: torch.cuda.CUDAGraph) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        graph.replay()  # Hides the next one's launch.
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) * 1e3 / len(contenders[0])
-
-    rounds = [[time(graph) for graph in graphs] for _ in range(7)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    return median_microseconds(contenders, 7, torch.cuda.current_stream())
 
 
 def check(ours: Tensor, theirs: Tensor) -> None:

@@ -1,10 +1,10 @@
 """Activations and batch norm on kiln, beside a copy and beside PyTorch's, on a CUDA device."""
 
-import statistics
 from collections.abc import Callable
 from functools import partial
 
 import torch
+from graph_timing import median_microseconds
 from kiln_torch import ops
 from torch import Tensor
 
@@ -23,24 +23,7 @@ ROTATED_BYTES = 800e6  # Many times the L2 cache.
 def microseconds(contenders: list[Work], x: Tensor) -> list[float]:
     """Each runs as a CUDA graph over copies of x, in interleaved rounds."""
     inputs = [x.clone() for _ in range(int(ROTATED_BYTES / x.nbytes) + 1)]
-    graphs = [torch.cuda.CUDAGraph() for _ in contenders]
-    for work, graph in zip(contenders, graphs, strict=True):
-        work(x)
-        with torch.cuda.graph(graph):
-            outputs = [work(each) for each in inputs]  # Held, so that they rotate too.
-        del outputs
-
-    def time(graph: torch.cuda.CUDAGraph) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        graph.replay()  # Hides the next one's launch.
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) * 1e3 / len(inputs)
-
-    rounds = [[time(graph) for graph in graphs] for _ in range(9)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    return median_microseconds([[partial(work, each) for each in inputs] for work in contenders], 9)
 
 
 def activate(mode: int, x: Tensor) -> object:

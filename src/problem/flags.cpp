@@ -118,9 +118,10 @@ std::optional<DataType> FindDataType(std::string_view name) {
       text = ReplaceAll(text, other, ours);
     return text;
   };
+  const std::string wanted = plain(name);
   for (auto type = DataType::F32; BytesOf(type) != 0;
        type = static_cast<DataType>(static_cast<int>(type) + 1)) {
-    if (plain(name) == plain(ToString(type))) return type;
+    if (wanted == plain(ToString(type))) return type;
   }
   return std::nullopt;
 }

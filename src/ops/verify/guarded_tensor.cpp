@@ -66,13 +66,18 @@ Word GuardedTensor::Filler() const {
 template <typename Word>
 std::vector<Word> GuardedTensor::FirstContents(std::int64_t begin, std::int64_t end) const {
   std::vector<Word> words(end - begin, Filler<Word>());
-  if (!values_ && !IsFnuz(tensor_.type)) return words;
-  for (auto offset = std::max<std::int64_t>(begin, 0); offset < std::min(end, span_); ++offset) {
-    if (gaps_.Contain(offset)) continue;
-    // An FNUZ result starts as its one NaN, which shows an element that is never written.
-    const float value = values_ ? values_->At(offset) : std::numeric_limits<float>::quiet_NaN();
-    words[offset - begin] =
-        static_cast<Word>(BitsOf(values_ ? values_->type : tensor_.type, value));
+  const auto fill = [&](auto bits_at) {
+    for (auto offset = std::max<std::int64_t>(begin, 0); offset < std::min(end, span_); ++offset) {
+      if (!gaps_.Contain(offset)) words[offset - begin] = static_cast<Word>(bits_at(offset));
+    }
+  };
+  if (values_) {
+    fill([values = *values_](std::int64_t offset) {
+      return BitsOf(values.type, values.At(offset));
+    });
+  } else if (IsFnuz(tensor_.type)) {
+    // Its one NaN shows an element that is never written.
+    fill([nan = Float8Format(tensor_.type).nan](std::int64_t) { return nan; });
   }
   return words;
 }
