@@ -260,7 +260,8 @@ typedef enum KILN_INT {
   KILN_FP8, /* OCP's E4M3 */
   KILN_BF8, /* OCP's E5M2 */
   KILN_FP8_FNUZ,
-  KILN_BF8_FNUZ
+  KILN_BF8_FNUZ,
+  KILN_E8M0 /* A power of two, for block scales. */
 } kilnDataType;
 
 typedef struct {
@@ -450,7 +451,17 @@ typedef enum KILN_INT {
   KILN_OPERAND_SOFTMAX_SCALE, /* A number. */
   /* For a norm that adds a residual first. */
   KILN_OPERAND_SUM,
-  KILN_OPERAND_DSUM
+  KILN_OPERAND_DSUM,
+  /* For a quantised GEMM or convolution. */
+  KILN_OPERAND_A_SCALE,
+  KILN_OPERAND_B_SCALE,
+  KILN_OPERAND_X_SCALE,
+  KILN_OPERAND_W_SCALE,
+  KILN_OPERAND_A_ZERO_POINT,
+  KILN_OPERAND_B_ZERO_POINT,
+  KILN_OPERAND_X_ZERO_POINT,
+  KILN_OPERAND_W_ZERO_POINT,
+  KILN_OPERAND_AMAX
 } kilnOperand;
 
 typedef struct {

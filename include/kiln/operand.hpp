@@ -72,6 +72,16 @@ enum class Operand {
   // For a norm that adds a residual first.
   Sum,
   Dsum,
+  // For Problem::quantization.
+  AScale,
+  BScale,
+  XScale,
+  WScale,
+  AZeroPoint,
+  BZeroPoint,
+  XZeroPoint,
+  WZeroPoint,
+  Amax,  ///< One f32, which an epilogue that calls amax writes.
 };
 
 /// As it is spelled above.

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <tuple>
 #include <variant>
 #include <vector>
@@ -100,6 +101,10 @@ struct KILN_EXPORT Problem {
   bool is_deterministic = false;  ///< The same inputs must give the same bits every time.
   /// In place of `epilogue`, unless its text is empty.
   Expression expression{};
+  /// What an epilogue cannot apply to 8-bit operands: scales for blocks of k, under AScale and
+  /// BScale or XScale and WScale, and zero points, under AZeroPoint and its kin. Each has its
+  /// operand's rank, and an element for each block. docs/quantization.md is the manual.
+  std::map<Operand, Tensor> quantization{};
 };
 
 }  // namespace kiln

@@ -10,8 +10,9 @@
 
 namespace kiln {
 
-/// Fp8 and Bf8 are OCP's E4M3 and E5M2. The FNUZ forms of them are gfx942's.
-enum class DataType { F32, F16, Bf16, I8, I32, Fp8, Bf8, Fp8Fnuz, Bf8Fnuz };
+/// Fp8 and Bf8 are OCP's E4M3 and E5M2. The FNUZ forms of them are gfx942's. E8M0 is the
+/// power of two that scales a block in the MX formats.
+enum class DataType { F32, F16, Bf16, I8, I32, Fp8, Bf8, Fp8Fnuz, Bf8Fnuz, E8M0 };
 
 namespace detail {
 
@@ -42,13 +43,15 @@ constexpr ElementTraits TraitsOf(DataType type) {
       return {"fp8_fnuz", 8, 4, DataType::F32};
     case DataType::Bf8Fnuz:
       return {"bf8_fnuz", 8, 3, DataType::F32};
+    case DataType::E8M0:
+      return {"e8m0", 8, 1, DataType::F32};
   }
   return {"unknown", 0, 0, type};  // Every check of a tensor refuses it.
 }
 
 }  // namespace detail
 
-/// "f32", "f16", "bf16", "i8", "i32", "fp8", "bf8", "fp8_fnuz" or "bf8_fnuz".
+/// "f32", "f16", "bf16", "i8", "i32", "fp8", "bf8", "fp8_fnuz", "bf8_fnuz" or "e8m0".
 KILN_EXPORT std::string_view ToString(DataType type);
 
 constexpr int BytesOf(DataType type) { return detail::TraitsOf(type).bits / 8; }

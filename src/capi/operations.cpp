@@ -20,10 +20,10 @@ namespace {
 constexpr std::size_t kMostBindings = 64;
 
 static_assert(KILN_MAX_RANK == kMaxRank);
-static_assert(KILN_BF8_FNUZ == static_cast<int>(DataType::Bf8Fnuz));
+static_assert(KILN_E8M0 == static_cast<int>(DataType::E8M0));
 static_assert(KILN_ACTIVATION_SILU == static_cast<int>(ActivationMode::Silu));
 static_assert(KILN_POINTWISE_ABS == static_cast<int>(PointwiseMode::Abs));
-static_assert(KILN_OPERAND_DSUM == kOperandCount - 1);
+static_assert(KILN_OPERAND_AMAX == kOperandCount - 1);
 
 Convolution ConvolutionOf(const kilnConvolution& given) {
   Convolution convolution{static_cast<Direction>(given.direction),

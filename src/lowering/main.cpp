@@ -51,7 +51,13 @@ mlir::OwningOpRef<mlir::ModuleOp> Build(const KernelSpec& spec, Backend backend,
   const auto machine = backend == Backend::Hip    ? MakeAmdMachine(ir, spec)
                        : backend == Backend::Cuda ? MakeNvidiaMachine(ir, spec)
                                                   : MakeHostMachine(ir, spec, cpu_level);
-  Emit({ir, *machine, spec});
+  if (spec.amax_pointer) {
+    const AmaxTracker amax(ir);
+    Emit({ir, *machine, spec, &amax});
+    amax.Publish(machine->arguments().at(*spec.amax_pointer));
+  } else {
+    Emit({ir, *machine, spec});
+  }
   return module;
 }
 

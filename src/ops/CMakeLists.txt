@@ -6,7 +6,7 @@ target_include_directories(kiln_ops PUBLIC ${PROJECT_SOURCE_DIR}/kernels)
 
 # These loop over every element and product, which is too slow unoptimised even for tests.
 set_source_files_properties(verify/guarded_tensor.cpp verify/contraction_reference.cpp
-                            verify/attention_reference.cpp
+                            verify/attention_reference.cpp verify/quantized_reference.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 # descriptors/batch_norm.cpp defines BatchNormDescriptors, and so on. Nothing else lists them.

@@ -120,7 +120,7 @@ DefinitionPtr Define(const NamedOperation& operation) {
   const Descriptor& descriptor = DescriptorOf(operation.name);
   for (const auto& [operand, tensor] : operation.tensors) {
     CheckTensor(tensor, ToString(operand), tensor.dims.size(), tensor.dims.size());
-    if (IsFloat8(tensor.type) && !descriptor.takes_float8) {
+    if (IsByteFloat(tensor.type) && !descriptor.takes_float8) {
       Fail(Status::Unsupported, "{} is {}, which only convolutions and GEMMs take",
            ToString(operand), ToString(tensor.type));
     }

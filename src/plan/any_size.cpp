@@ -2,6 +2,7 @@
 
 #include "problem/limits.hpp"
 #include "problem/operands.hpp"
+#include "problem/quantization.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -37,6 +38,13 @@ Tensor Resized(Tensor tensor, const Tensor& result, const Tensor& resized) {
           tensor.alignment_bytes};
 }
 
+/// Scales or zero points of the operand that is `resized`, which have blocks only along k.
+Tensor ResizedBlocks(const Tensor& blocks, const Tensor& resized, std::size_t summed_dim) {
+  Tensor like = resized;
+  like.dims[summed_dim] = blocks.dims[summed_dim];
+  return Resized(blocks, like, like);
+}
+
 /// Sizes choose among kernels only by being small, and by what divides them. So a few small ones
 /// stand for all.
 class SampleSizes {
@@ -55,6 +63,13 @@ class SampleSizes {
         tensor->strides = Tensor::Packed(tensor->type, tensor->dims, orders_[index++]).strides;
       for (auto& [operand, tensor] : problem_.expression.tensors)
         tensor = Resized(given_.expression.tensors.at(operand), given_.Result(), problem_.Result());
+      const int sized = std::holds_alternative<Gemm>(problem_.operation) ? 0 : 1;
+      const auto keys = QuantizationOperands(sized == 0);
+      for (auto& [operand, tensor] : problem_.quantization) {
+        if (operand != keys[sized] && operand != keys[2 + sized]) continue;
+        tensor = ResizedBlocks(given_.quantization.at(operand), *tensors_[0],
+                               SummedDim(problem_, sized));
+      }
       visit(problem_);
       return;
     }

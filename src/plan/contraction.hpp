@@ -110,6 +110,10 @@ struct Decomposition {
 /// `problem` is valid, and its result is not empty. With `specializes`, nothing varies.
 Decomposition Decompose(const Problem& problem, const ParsedExpression& epilogue, bool specializes);
 
+/// A GEMM or forward convolution with no Dims merged, its channels innermost in k, and its operands
+/// in the same roles as those of `part`.
+Contraction DecomposeLike(const Contraction& part, const Problem& problem, bool specializes);
+
 /// A convolution's parts with no Dims merged or left out. Those that count pixels are the images,
 /// then the axes in order. Every axis has its bound's steps, with a limit only if it needs one.
 std::vector<Contraction> DecomposeByAxis(const Problem& problem, const ParsedExpression& epilogue,

@@ -11,16 +11,6 @@ namespace {
 
 constexpr std::size_t kMaxParts = 4096;
 
-/// For a and c, whose dim 1 is M.
-Shape MatrixShape(const Tensor& tensor, bool specializes) {
-  Shape shape(tensor);
-  if (specializes) return shape;
-  shape.dims[0].varies = tensor.dims[0] > 1;
-  shape.dims[1].varies = shape.strides[0].varies = true;
-  shape.strides[2].varies = tensor.strides[2] != 1;
-  return shape;
-}
-
 void DropIdleBounds(Contraction& contraction) {
   for (int bound = 0; bound < kMaxBounds; ++bound) {
     const int index_map = FirstBound + bound;
@@ -312,6 +302,16 @@ Decomposition Decompose(const Problem& problem, const ParsedExpression& epilogue
   }
   decomposition.has_gaps = covered < problem.Result().ElementCount();
   return decomposition;
+}
+
+Contraction DecomposeLike(const Contraction& part, const Problem& problem, bool specializes) {
+  const bool is_gemm = std::holds_alternative<Gemm>(problem.operation);
+  Contraction like =
+      (is_gemm ? DecomposeGemm : DecomposeConvolution)(problem, {}, specializes).parts.front();
+  if (like.dims.front().role == K) std::ranges::rotate(like.dims, like.dims.begin() + 1);
+  if (like.tensors != part.tensors) Transpose(like);
+  like.CountSizes();
+  return like;
 }
 
 std::vector<Contraction> DecomposeByAxis(const Problem& problem, const ParsedExpression& epilogue,

@@ -27,6 +27,7 @@ MatrixType ToMatrixType(DataType type) {
     case DataType::Bf8Fnuz:
       return MatrixType::Bf8Fnuz;
     case DataType::F32:
+    case DataType::E8M0:
       break;
   }
   return MatrixType::F32;

@@ -41,10 +41,26 @@ struct KernelOperand {
   int pointer = 0;           ///< Its position among the arguments.
 };
 
+/// The scales, or the zero points, of the operands A and B.
+struct BlockOperands {
+  bool operator==(const BlockOperands&) const = default;
+  static auto Fields(auto& self) {
+    return std::tie(self.contraction, self.operands, self.row_blocks, self.k_block);
+  }
+
+  /// The kernel's own, but with their index maps, and with rows and k that count blocks.
+  Contraction contraction;
+  std::array<std::optional<KernelOperand>, 2> operands{};
+  std::array<std::int64_t, 2> row_blocks{1, 1};
+  std::int64_t k_block = 1;
+};
+
 /// Threads stage the operands' tiles in LDS, and waves multiply them.
 struct TiledPipeline : TileShape {
   int Threads() const { return waves_m * waves_n * instruction.wave_size; }
-  int StageBytes() const { return operands[A].Bytes() + operands[B].Bytes(); }
+  /// A stage has A's tile, B's, then any scales as f32: for each block, A's rows and B's.
+  int ScalesOffset() const { return operands[A].Bytes() + operands[B].Bytes(); }
+  int StageBytes() const { return ScalesOffset() + scaled_blocks * (m + n) * 4; }
 
   /// Results pass through LDS so that memory is written in whole vectors. One pass takes this many
   /// instruction tiles down each wave's part, in rows of this many elements.
@@ -56,7 +72,7 @@ struct TiledPipeline : TileShape {
   bool operator==(const TiledPipeline&) const = default;
   static auto Fields(auto& self) {
     return std::tie(self.instruction, self.m, self.n, self.k, self.waves_m, self.waves_n,
-                    self.stages, self.operands, self.tiles_per_pass);
+                    self.stages, self.operands, self.tiles_per_pass, self.scaled_blocks);
   }
 
   Instruction instruction;
@@ -65,6 +81,7 @@ struct TiledPipeline : TileShape {
   int stages = 0;  ///< Tiles of k in LDS at once.
   std::array<Staging, 2> operands{};
   int tiles_per_pass = 1;
+  int scaled_blocks = 0;  ///< Of k, in one step.
 };
 
 /// Which tile a workgroup takes.
@@ -144,9 +161,10 @@ struct SplitKReduction {
 /// On the way back they pass through the epilogue.
 struct Repacking {
   bool operator==(const Repacking&) const = default;
-  static auto Fields(auto& self) { return std::tie(self.fills_copy); }
+  static auto Fields(auto& self) { return std::tie(self.fills_copy, self.load_width); }
 
   bool fills_copy = true;
+  int load_width = 1;
 };
 
 /// A convolution by its definition. Some kernels multiply inputs by zeros that are no part of the
@@ -227,7 +245,8 @@ struct KernelSpec {
                     self.has_dynamic_lds, self.has_dependent_launch, self.operands,
                     self.contraction, self.epilogue, self.recheck, self.result_vector, self.grid,
                     self.steps, self.has_ragged_k, self.has_wide_offsets, self.has_wide_indices,
-                    self.first_workgroup, self.buffer_format);
+                    self.first_workgroup, self.buffer_format, self.scales, self.zero_points,
+                    self.sum_type, self.amax_pointer, self.has_float8_rounding);
   }
 
   std::string name;
@@ -256,6 +275,11 @@ struct KernelSpec {
   bool has_wide_indices = false;
   std::int64_t first_workgroup = 0;  ///< A grid that is too large for one launch takes several.
   BufferFormat buffer_format = BufferFormat::None;
+  std::optional<BlockOperands> scales{};
+  std::optional<BlockOperands> zero_points{};
+  DataType sum_type = DataType::F32;  ///< Of a contraction. Scales make floats of integer sums.
+  std::optional<int> amax_pointer{};  ///< If the epilogue calls amax.
+  bool has_float8_rounding = false;   ///< An instruction rounds to the result's 8-bit format.
 };
 
 }  // namespace kiln

@@ -26,6 +26,17 @@ class Binder {
     for (Scalar* scalar : {&divisor.value, &divisor.multiplier, &divisor.shift}) (*this)(*scalar);
   }
 
+  void operator()(Contraction& contraction) const {
+    for (Dim& dim : contraction.dims) {
+      (*this)(dim.extent);
+      std::ranges::for_each(dim.steps, *this);
+    }
+    std::ranges::for_each(contraction.sizes, *this);
+    std::ranges::for_each(contraction.coordinate_limits, *this);
+    std::ranges::for_each(contraction.bases, *this);
+    std::ranges::for_each(contraction.bounds, *this);
+  }
+
   void operator()(BoxCoordinate& coordinate) const {
     (*this)(coordinate.base);
     std::ranges::for_each(coordinate.steps, *this);
@@ -182,15 +193,9 @@ void SetGrid(const Task& task, int split_k, KernelSpec& spec) {
 PlannedKernel Bind(KernelSpec spec, std::int64_t workgroup_count) {
   PlannedKernel kernel{.workgroup_count = static_cast<std::size_t>(workgroup_count)};
   const Binder bind(kernel.scalars);
-  Contraction& contraction = spec.contraction;
-  for (Dim& dim : contraction.dims) {
-    bind(dim.extent);
-    std::ranges::for_each(dim.steps, bind);
-  }
-  std::ranges::for_each(contraction.sizes, bind);
-  std::ranges::for_each(contraction.coordinate_limits, bind);
-  std::ranges::for_each(contraction.bases, bind);
-  std::ranges::for_each(contraction.bounds, bind);
+  bind(spec.contraction);
+  if (spec.scales) bind(spec.scales->contraction);
+  if (spec.zero_points) bind(spec.zero_points->contraction);
   std::ranges::for_each(spec.grid.extents, bind);
   for (Scalar* scalar : {&spec.grid.count, &spec.grid.stride, &spec.steps}) bind(*scalar);
   if (auto* direct = std::get_if<DirectPipeline>(&spec.body)) bind(direct->row_limit);

@@ -4,6 +4,8 @@
 #include "plan/repack.hpp"
 #include "plan/strategy.hpp"
 #include "problem/operands.hpp"
+#include "problem/pointwise/functions.hpp"
+#include "problem/quantization.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -21,6 +23,23 @@ Plan::Pointer PointerTo(Operand operand, const Tensor& tensor) {
   return {operand, tensor.Span() == 0 ? 0 : WidestAccess(tensor) * BytesOf(tensor.type)};
 }
 
+int PositionOf(Operand operand, const Plan& plan) {
+  return static_cast<int>(std::ranges::find(plan.pointers, operand, &Plan::Pointer::operand) -
+                          plan.pointers.begin());
+}
+
+void AssignQuantizationPointers(const Task& task, const Plan& plan, KernelSpec& spec) {
+  const auto names = QuantizationOperands(task.convolution() == nullptr);
+  for (const auto& [blocks, first] : {std::pair(&spec.scales, 0), {&spec.zero_points, 2}}) {
+    for (const IndexMap operand : {A, B}) {
+      if (!*blocks || !(*blocks)->operands[operand]) continue;
+      (*blocks)->operands[operand]->pointer =
+          PositionOf(names[first + spec.contraction.tensors[operand]], plan);
+    }
+  }
+  if (AmaxArgument(spec.epilogue)) spec.amax_pointer = PositionOf(Operand::Amax, plan);
+}
+
 /// Lists the plan's pointers, lays the copies out in its workspace, and tells each kernel which
 /// pointers are its operands.
 void AssignPointers(const Task& task, const std::vector<Copy>& copies, Plan& plan) {
@@ -36,6 +55,9 @@ void AssignPointers(const Task& task, const std::vector<Copy>& copies, Plan& pla
   const auto first_of_epilogue = static_cast<int>(pointers.size());
   for (const auto& [operand, tensor] : task.epilogue.tensors)
     pointers.push_back(PointerTo(operand, tensor));
+  for (const auto& [operand, tensor] : task.problem.quantization)
+    pointers.push_back(PointerTo(operand, tensor));
+  if (AmaxArgument(task.epilogue.formula)) pointers.push_back({Operand::Amax, sizeof(float)});
 
   std::array stand_ins{0, 1, 2};
   for (const Copy& copy : copies) {
@@ -57,7 +79,21 @@ void AssignPointers(const Task& task, const std::vector<Copy>& copies, Plan& pla
     for (int index = KernelSpec::kFirstEpilogueOperand; index < std::ssize(spec.operands); ++index)
       spec.operands[index].pointer = first_of_epilogue + index - KernelSpec::kFirstEpilogueOperand;
     for (PlannedTensorMap& map : kernel.maps) map.pointer = stand_ins[map.pointer];
+    AssignQuantizationPointers(task, plan, spec);
   }
+}
+
+/// Zeroes Amax, which the other kernels only raise. It is a GEMM of one element with no terms.
+PlannedKernel AmaxClearingKernel(PlanOptions options, const Plan& plan) {
+  const auto matrix = [](std::int64_t rows, std::int64_t columns) {
+    return Tensor::Packed(DataType::F32, {1, rows, columns});
+  };
+  options.specializes = true;
+  PlannedKernel kernel =
+      FillKernel({Problem{Gemm{matrix(1, 0), matrix(0, 1), matrix(1, 1)}}, {}, std::move(options)});
+  kernel.spec.pointer_count = static_cast<int>(plan.pointers.size());
+  kernel.spec.operands[Result].pointer = PositionOf(Operand::Amax, plan);
+  return kernel;
 }
 
 /// A halo gives backward weights the padding as pixels, whose gradients are zero. Space-to-depth
@@ -83,7 +119,8 @@ struct Planner::View {
         copies(std::move(repacked.copies)) {
     task.repack = how;
     if (!options.is_tiled_only) {
-      if (how == Repack::None) strategies.push_back(MakeDirect(task));
+      if (how == Repack::None && task.problem.quantization.empty())
+        strategies.push_back(MakeDirect(task));
       strategies.push_back(MakeWarpSpecialized(task));
       strategies.push_back(MakeInterleaved(task));
     }
@@ -109,7 +146,7 @@ Planner::Planner(Problem problem, const PlanOptions& options) {
   views_.push_back(std::make_shared<View>(
       Repack::None, Repacked{std::move(problem), std::move(epilogue)}, options));
   const Task& task = views_.front()->task;
-  for (const Repack repack : {Repack::SpaceToDepth, Repack::Channels}) {
+  for (const Repack repack : {Repack::SpaceToDepth, Repack::Channels, Repack::Widen}) {
     if (auto repacked = TryToRepack(task, repack))
       views_.push_back(std::make_shared<View>(repack, std::move(*repacked), task.options));
   }
@@ -145,7 +182,19 @@ std::pair<Planner::Way, std::vector<Tuning>> Planner::DefaultWay() const {
   Fail(Status::Internal, "no strategy takes the problem");
 }
 
-std::vector<Tuning> Planner::DefaultTunings() const { return DefaultWay().second; }
+std::vector<Tuning> Planner::DefaultTunings() const {
+  auto [chosen, tunings] = DefaultWay();
+  // A larger size may repay the copies that this one does not.
+  for (const Way& way : Ways()) {
+    if (way.strategy == chosen.strategy) break;
+    if (way.repack != Repack::Channels) continue;
+    for (Tuning& tuning : way.strategy->Defaults()) {
+      tuning.repack = way.repack;
+      tunings.push_back(std::move(tuning));
+    }
+  }
+  return tunings;
+}
 
 Tuning Planner::DefaultTuning() const {
   const auto [way, defaults] = DefaultWay();
@@ -214,6 +263,8 @@ Plan Planner::MakePlan(const Tuning& tuning) const {
   if (task.problem.OperandType() != DataType::I8 && MultipliesByAddedZeros(task, tuning))
     AddRecheck(task, kernels.back());
   AssignPointers(task, view.copies, plan);
+  if (AmaxArgument(task.epilogue.formula))
+    kernels.insert(kernels.begin(), AmaxClearingKernel(task.options, plan));
   plan.epilogue_scalars = task.epilogue.scalars;
   const bool has_dependent_launch = task.Has("HasDependentLaunch") && !task.options.is_tiled_only;
   for (PlannedKernel& kernel : kernels) kernel.spec.has_dependent_launch = has_dependent_launch;

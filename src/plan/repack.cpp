@@ -4,6 +4,7 @@
 #include "plan/kernels.hpp"
 #include "plan/shape.hpp"
 #include "problem/float8.hpp"
+#include "problem/operands.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -18,20 +19,35 @@ constexpr int kOutput = 2;
 constexpr std::int64_t kFewestChannels = 8;
 /// About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
 constexpr double kFewestFlopsPerCopiedByte = 200;
+/// The same for a GEMM of 8 bits, from the published rates of MI300X and H100.
+constexpr double kFewestFlopsPerTransposedByte = 1000;
 
 /// The elements that a thread writes together: a chunk, or two of f32.
-std::int64_t ChunkOf(const Task& task) {
-  return std::max(8, kChunkBytes / BytesOf(task.problem.OperandType()));
-}
+std::int64_t ChunkOf(DataType copy) { return std::max(8, kChunkBytes / BytesOf(copy)); }
 /// Those of two neighbouring threads: at least what memory writes at once.
-std::int64_t SectorOf(const Task& task) { return 2 * ChunkOf(task); }
+std::int64_t SectorOf(DataType copy) { return 2 * ChunkOf(copy); }
 
-Tensor& TensorAt(Convolution& convolution, int position) {
-  return position == kFilter ? convolution.w : position == kInput ? convolution.x : convolution.y;
+/// Exchanges M and K of a GEMM's A, so that K stands where a convolution has its channels.
+template <typename TensorOrShape>
+TensorOrShape Exchanged(TensorOrShape tensor, bool is_wanted = true) {
+  if (!is_wanted) return tensor;
+  std::swap(tensor.dims[1], tensor.dims[2]);
+  std::swap(tensor.strides[1], tensor.strides[2]);
+  return tensor;
+}
+
+bool IsMatrixA(const Task& task, int position) {
+  return task.convolution() == nullptr && position == 0;
 }
 
 Shape ShapeOf(const Task& task, const Tensor& tensor, int position) {
-  return position == kFilter ? Shape(tensor) : ImageShape(tensor, task.options.specializes);
+  const bool specializes = task.options.specializes;
+  if (task.convolution() != nullptr)
+    return position == kFilter ? Shape(tensor) : ImageShape(tensor, specializes);
+  if (IsMatrixA(task, position)) return Exchanged(MatrixShape(Exchanged(tensor), specializes));
+  Shape shape(tensor);
+  shape.dims[0].varies = !specializes && tensor.dims[0] > 1;
+  return shape;
 }
 
 /// A result's copy is kept in f32 if it has an epilogue ahead of it, so as to be rounded only once.
@@ -59,6 +75,8 @@ void AddCopy(const Task& task, int position, const Tensor& tensor, const Tensor&
                          .front()};
   spec.contraction.tensors.fill(position);
   spec.contraction.CountSizes();
+  if (!is_result && copy.type != tensor.type)
+    spec.As<Repacking>().load_width = spec.contraction.VectorWidth(A, M, WidestAccess(tensor));
   SetEpilogue(epilogue, tensor, A, spec);
   const std::int64_t workgroups = CeilDiv(spec.contraction.sizes[N].number, kPlainThreads);
   repacked.copies.push_back({position, copy.dims[0] * copy.strides[0] * BytesOf(copy.type),
@@ -95,9 +113,9 @@ void SkipUnreadInputs(Convolution& convolution) {
 }
 
 /// Neighbouring threads read neighbouring pixels, and in pairs write whole sectors.
-Contraction WalkOverChannels(const Task& task, const Shape& source, const Shape& copy) {
-  const std::int64_t chunk = ChunkOf(task);
-  const std::int64_t sector = SectorOf(task);
+Contraction WalkOverChannels(DataType type, const Shape& source, const Shape& copy) {
+  const std::int64_t chunk = ChunkOf(type);
+  const std::int64_t sector = SectorOf(type);
   const std::int64_t channels = source.dims[1].number;
   const std::int64_t sectors = CeilDiv(channels, sector);
   Contraction walk;
@@ -123,16 +141,61 @@ Contraction WalkOverChannels(const Task& task, const Shape& source, const Shape&
   return walk;
 }
 
-void ToChannelsLast(const Task& task, int position, Repacked& repacked) {
-  Tensor& tensor = TensorAt(std::get<Convolution>(repacked.problem.operation), position);
-  const Tensor source = tensor;
-  tensor.dims[1] = RoundUp(source.dims[1], SectorOf(task));
-  tensor = Tensor::ChannelsLast(TypeOfCopy(task, position), tensor.dims);
-  const Shape copy = ShapeOf(task, tensor, position);
-  tensor.dims[1] = source.dims[1];
+/// For a source that has its channels last already. Neighbouring threads take neighbouring chunks.
+Contraction WalkAlongChannels(DataType type, const Shape& source, const Shape& copy) {
+  const std::int64_t chunk = ChunkOf(type);
+  const std::int64_t channels = source.dims[1].number;
+  const int bound_step = channels % chunk == 0 ? 0 : 1;
+  Contraction walk{.bounds = {channels * bound_step}};
+  for (std::size_t dim = 0; dim < source.dims.size(); ++dim) {
+    if (dim != 1)
+      walk.dims.push_back({N, source.dims[dim], {source.strides[dim], 0, copy.strides[dim]}});
+  }
+  walk.dims.push_back({N, Scalar(CeilDiv(channels, chunk)), {chunk, 0, chunk, chunk * bound_step}});
+  walk.dims.push_back({M, Scalar(chunk), {1, 0, 1, bound_step}});
+  return walk;
+}
+
+void ToChannelsLast(const Task& task, int position, DataType type, Repacked& repacked) {
+  Tensor& tensor = TensorAt(repacked.problem, position);
+  Tensor source = Exchanged(tensor, IsMatrixA(task, position));
+  // A GEMM's B that serves the whole batch is copied once.
+  const std::int64_t batch = source.dims[0];
+  const bool is_shared = task.convolution() == nullptr && position == 1 && source.strides[0] == 0;
+  if (is_shared) source.dims[0] = 1;
+
+  std::vector<std::int64_t> padded = source.dims;
+  padded[1] = RoundUp(padded[1], SectorOf(type));
+  Tensor copy = Tensor::ChannelsLast(type, padded);
+  const Shape shape = ShapeOf(task, copy, position);
+  copy.dims[1] = source.dims[1];
+  const bool is_in_order = IsFloat8(source.type) && type != source.type && source.strides[1] == 1;
+  const auto walk = is_in_order ? WalkAlongChannels : WalkOverChannels;
   AddCopy(
-      task, position, source, tensor,
-      [&](const Shape& shape) { return WalkOverChannels(task, shape, copy); }, repacked);
+      task, position, source, copy, [&](const Shape& own) { return walk(type, own, shape); },
+      repacked);
+
+  if (is_shared) std::tie(copy.dims[0], copy.strides[0]) = std::pair(batch, 0);
+  tensor = Exchanged(copy, IsMatrixA(task, position));
+}
+
+std::optional<Repacked> WithKLast(const Task& task) {
+  if (task.problem.Tensors()[1]->dims[1] < kFewestChannels) return std::nullopt;
+  Repacked repacked{task.problem, task.epilogue};
+  for (const int position : {0, 1}) {
+    const Tensor& tensor = *task.problem.Tensors()[position];
+    if (!HasAlignedChannels(Exchanged(tensor, position == 0)))
+      ToChannelsLast(task, position, tensor.type, repacked);
+  }
+  if (repacked.copies.empty()) return std::nullopt;
+  return repacked;
+}
+
+/// bf16 holds every 8-bit float exactly, and as a normal number.
+Repacked Widened(const Task& task) {
+  Repacked repacked{task.problem, task.epilogue};
+  for (const int position : {0, 1}) ToChannelsLast(task, position, DataType::Bf16, repacked);
+  return repacked;
 }
 
 std::optional<Repacked> WithChannelsLast(const Task& task) {
@@ -140,7 +203,7 @@ std::optional<Repacked> WithChannelsLast(const Task& task) {
   Repacked repacked{task.problem, task.epilogue};
   auto& convolution = std::get<Convolution>(repacked.problem.operation);
   for (const int position : {kFilter, kInput, kOutput}) {
-    Tensor& tensor = TensorAt(convolution, position);
+    Tensor& tensor = TensorAt(repacked.problem, position);
     const bool is_result = position == task.problem.ResultIndex();
     // WGMMA cannot transpose f32, and backward data sums over the filters.
     const auto swap_if_summed = [&] {
@@ -153,7 +216,7 @@ std::optional<Repacked> WithChannelsLast(const Task& task) {
     swap_if_summed();
     if (!HasAlignedChannels(tensor) && (!is_result || IsScattered(task))) {
       if (position == kInput && !is_result) SkipUnreadInputs(convolution);
-      ToChannelsLast(task, position, repacked);
+      ToChannelsLast(task, position, TypeOfCopy(task, position), repacked);
     }
     swap_if_summed();
   }
@@ -169,7 +232,8 @@ class SpaceToDepthRepacker {
  public:
   explicit SpaceToDepthRepacker(const Task& task) : task_(task), original_(*task.convolution()) {
     for (const ConvolutionAxis& axis : original_.axes) block_ *= axis.stride;
-    channels_ = RoundUp(original_.x.dims[1], ChunkOf(task) / std::gcd(ChunkOf(task), block_));
+    const std::int64_t chunk = ChunkOf(task.problem.OperandType());
+    channels_ = RoundUp(original_.x.dims[1], chunk / std::gcd(chunk, block_));
   }
 
   std::optional<Repacked> Repack() const {
@@ -195,7 +259,7 @@ class SpaceToDepthRepacker {
       blocked.axes[dim++ - 2] = {};
     }
     for (const int position : {kFilter, kInput}) {
-      Tensor& tensor = TensorAt(blocked, position);
+      Tensor& tensor = TensorAt(repacked.problem, position);
       tensor = Tensor::ChannelsLast(TypeOfCopy(task_, position), tensor.dims);
       AddCopy(
           task_, position, *task_.problem.Tensors()[position], tensor,
@@ -203,7 +267,7 @@ class SpaceToDepthRepacker {
     }
     if (original_.direction != Direction::Forward && task_.Has("HasTMA") &&
         !HasAlignedChannels(blocked.y))
-      ToChannelsLast(task_, kOutput, repacked);
+      ToChannelsLast(task_, kOutput, blocked.y.type, repacked);
     return repacked;
   }
 
@@ -236,27 +300,42 @@ class SpaceToDepthRepacker {
   std::int64_t channels_;   // For each of them, with the zeros that fill the last chunk.
 };
 
-/// Other types than the 16-bit ones are copied only where that lets WGMMA take them.
+bool NeedsWidening(const Task& task) {
+  const auto is_plain = [&](DataType type) {
+    return InstructionsFor(task.options.target, type, false).front().IsPlain();
+  };
+  return IsFloat8(task.problem.OperandType()) && task.options.allows_matrix_instructions &&
+         is_plain(task.problem.OperandType()) && !is_plain(DataType::Bf16);
+}
+
+/// Other types than the 16-bit ones are copied only for a pipeline that cannot transpose them.
 bool SuitsTypeAndDirection(const Task& task, Repack repack) {
+  if (repack == Repack::Widen) return NeedsWidening(task);
   const DataType type = task.problem.OperandType();
-  const Direction direction = task.convolution()->direction;
-  if (BytesOf(type) == 2) return true;
-  if (!task.MayUseWgmma()) return false;
-  if (repack == Repack::Channels) return direction != Direction::BackwardWeights;
+  const Convolution* convolution = task.convolution();
+  if (BytesOf(type) == 2) return convolution != nullptr;
+  if (repack == Repack::Channels) {
+    const bool is_interleaved = BytesOf(type) == 1 && task.HasAmdMatrixInstruction(type) &&
+                                !task.zero_points && (!task.scales || convolution == nullptr);
+    return (is_interleaved || task.MayUseWgmma()) && !task.SumsPixels();
+  }
   // The recheck of NaNs reads both operands as one type.
-  return direction == Direction::Forward && !IsFloat8(type);
+  return task.MayUseWgmma() && convolution != nullptr &&
+         convolution->direction == Direction::Forward && !IsFloat8(type);
 }
 
 }  // namespace
 
 std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
   const PlanOptions& options = task.options;
-  if (task.convolution() == nullptr || !options.allows_workspace || options.is_tiled_only ||
-      task.IsOnHost() || !SuitsTypeAndDirection(task, repack) || task.decomposition.parts.empty()) {
+  if (!options.allows_workspace || options.is_tiled_only || task.IsOnHost() ||
+      !SuitsTypeAndDirection(task, repack) || task.decomposition.parts.empty()) {
     return std::nullopt;
   }
-  auto repacked =
-      repack == Repack::SpaceToDepth ? SpaceToDepthRepacker(task).Repack() : WithChannelsLast(task);
+  auto repacked = repack == Repack::SpaceToDepth  ? SpaceToDepthRepacker(task).Repack()
+                  : repack == Repack::Widen       ? Widened(task)
+                  : task.convolution() == nullptr ? WithKLast(task)
+                                                  : WithChannelsLast(task);
   const auto is_large = [&](const Copy& copy) {
     return copy.bytes / std::min(BytesOf(task.problem.OperandType()), 2) >= kIndexLimit;
   };
@@ -273,11 +352,14 @@ bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies)
     return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
            !task.HasShortSums();
   }
-  // Tiles load f32 well in any layout, so its copies buy only quicker multiplication.
+  if (repack != Repack::Channels) return true;
+  // Tiles load these well in any layout, so their copies buy only quicker multiplication.
+  const double least = task.problem.OperandType() == DataType::F32 ? kFewestFlopsPerCopiedByte
+                       : task.convolution() == nullptr             ? kFewestFlopsPerTransposedByte
+                                                                   : 0;
   double bytes = 0;
   for (const Copy& copy : copies) bytes += static_cast<double>(copy.bytes);
-  return task.problem.OperandType() != DataType::F32 ||
-         task.problem.FlopCount() >= kFewestFlopsPerCopiedByte * bytes;
+  return task.problem.FlopCount() >= least * bytes;
 }
 
 }  // namespace kiln

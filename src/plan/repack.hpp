@@ -1,6 +1,6 @@
 #pragma once
 
-// Some convolutions are quicker on copies of their tensors, in the workspace and in another layout.
+// Some problems are quicker on copies of their tensors, in the workspace and in another layout.
 
 #include "plan/task.hpp"
 

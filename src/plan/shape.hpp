@@ -26,6 +26,16 @@ inline bool IsChannelsLast(const Tensor& tensor) {
   return tensor.strides[1] == 1 && tensor.dims[1] > 1;
 }
 
+/// For a GEMM's a and c, whose dim 1 is M.
+inline Shape MatrixShape(const Tensor& tensor, bool specializes) {
+  Shape shape(tensor);
+  if (specializes) return shape;
+  shape.dims[0].varies = tensor.dims[0] > 1;
+  shape.dims[1].varies = shape.strides[0].varies = true;
+  shape.strides[2].varies = tensor.strides[2] != 1;
+  return shape;
+}
+
 inline Shape ImageShape(const Tensor& tensor, bool specializes) {
   Shape shape(tensor);
   if (specializes) return shape;

@@ -1,5 +1,6 @@
 #include "plan/task.hpp"
 
+#include "plan/block_operands.hpp"
 #include "problem/float8.hpp"
 
 #include <algorithm>
@@ -11,6 +12,8 @@ Task::Task(Problem to_do, ParsedExpression then, PlanOptions how)
   problem.epilogue = {};
   problem.expression = {};
   for (const auto& [operand, tensor] : epilogue.tensors)
+    has_wide_offsets |= tensor.Span() >= kIndexLimit;
+  for (const auto& [operand, tensor] : problem.quantization)
     has_wide_offsets |= tensor.Span() >= kIndexLimit;
   for (const Tensor* tensor : problem.Tensors())
     has_wide_offsets |= std::max(tensor->Span(), tensor->ElementCount()) >= kIndexLimit;
@@ -24,6 +27,11 @@ Task::Task(Problem to_do, ParsedExpression then, PlanOptions how)
     has_wide_indices |=
         std::ranges::any_of(part.sizes, is_wide) || std::ranges::any_of(part.bounds, is_wide);
   }
+  if (problem.quantization.empty() || decomposition.parts.empty()) return;
+  const auto blocks = Quantization::Of(problem);
+  scales = BlockOperandsOf(problem, MainPart(), blocks.scales, blocks.k_block, options.specializes);
+  zero_points =
+      BlockOperandsOf(problem, MainPart(), blocks.zero_points, kWholeDim, options.specializes);
 }
 
 bool Task::SumsPixels() const {
@@ -43,8 +51,13 @@ bool Task::Has(std::string_view capability) const {
 
 bool Task::MayUseWgmma() const {
   return HasWgmma(options.target) && options.allows_matrix_instructions &&
-         !IsFnuz(problem.OperandType()) &&
+         problem.quantization.empty() && !IsFnuz(problem.OperandType()) &&
          (problem.OperandType() != DataType::F32 || problem.allows_tf32);
+}
+
+bool Task::HasAmdMatrixInstruction(DataType type) const {
+  const Family family = InstructionsFor(options.target, type, false).front().family;
+  return family == Family::Mfma || family == Family::Wmma;
 }
 
 // The generations whose matrix or dot instructions the generator knows. Later ones have another.
@@ -67,14 +80,18 @@ int Task::VectorWidth(const Contraction& part, IndexMap index_map, Role role) co
 }
 
 KernelSpec Task::SpecFor(KernelBody body, const Contraction& part) const {
-  return {.body = std::move(body),
-          .operands = {{TensorOf(part, A).type, A},
-                       {TensorOf(part, B).type, B},
-                       {problem.Result().type, Result}},
-          .contraction = part,
-          .result_vector = VectorWidth(part, Result, N),
-          .has_wide_offsets = has_wide_offsets,
-          .has_wide_indices = has_wide_indices};
+  const DataType result = problem.Result().type;
+  KernelSpec spec{
+      .body = std::move(body),
+      .operands = {{TensorOf(part, A).type, A}, {TensorOf(part, B).type, B}, {result, Result}},
+      .contraction = part,
+      .result_vector = VectorWidth(part, Result, N),
+      .has_wide_offsets = has_wide_offsets,
+      .has_wide_indices = has_wide_indices,
+      .sum_type = scales ? DataType::F32 : AccumulatorOf(problem.OperandType()),
+      .has_float8_rounding = IsFloat8(result) && HasAmdMatrixInstruction(result)};
+  if (spec.Multiplies()) std::tie(spec.scales, spec.zero_points) = std::tie(scales, zero_points);
+  return spec;
 }
 
 }  // namespace kiln

@@ -27,6 +27,8 @@ struct Task {
   bool Has(std::string_view capability) const;
   /// Whatever the layout.
   bool MayUseWgmma() const;
+  /// Whether the target is AMD's, and has MFMA or WMMA for the type.
+  bool HasAmdMatrixInstruction(DataType type) const;
   BufferFormat FormatOfBuffers() const;
 
   /// The one with the most work, which the default and the space are chosen for.
@@ -45,6 +47,8 @@ struct Task {
   bool has_wide_offsets = false;
   bool has_wide_indices = false;
   Decomposition decomposition;
+  std::optional<BlockOperands> scales;
+  std::optional<BlockOperands> zero_points;
 };
 
 }  // namespace kiln

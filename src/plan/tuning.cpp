@@ -21,9 +21,9 @@ constexpr std::array kTuningFlags{std::pair("swap", &TextFields::is_swapped),
                                   std::pair("resident", &TextFields::is_resident)};
 
 // The first for each is the one that is printed.
-constexpr std::array kRepackNames{std::pair("repack", Repack::Channels),
-                                  std::pair("fold", Repack::SpaceToDepth),
-                                  std::pair("space_to_depth", Repack::SpaceToDepth)};
+constexpr std::array kRepackNames{
+    std::pair("repack", Repack::Channels), std::pair("fold", Repack::SpaceToDepth),
+    std::pair("space_to_depth", Repack::SpaceToDepth), std::pair("widen", Repack::Widen)};
 
 TextFields FieldsOf(const WarpSpecializedTuning& own) { return own; }
 
@@ -99,7 +99,7 @@ class TuningReader {
     const auto* repack = std::ranges::find_if(kRepackNames, is_word);
     if (repack == kRepackNames.end()) return false;
     if (repack_ != Repack::None)
-      Fail(Status::InvalidArgument, "a tuning can have only one of repack and fold");
+      Fail(Status::InvalidArgument, "a tuning can have only one of repack and fold, or widen");
     repack_ = repack->second;
     return true;
   }

@@ -11,11 +11,13 @@
 
 namespace kiln {
 
-/// What is done to a convolution's tensors first, in the workspace.
+/// What is done to a problem's tensors first, in the workspace.
 enum class Repack {
   None,
-  Channels,      ///< Operands are copied with their channels last and aligned, unless they are so.
+  Channels,  ///< Operands are copied with their channels, or k, last and aligned, unless they are
+             ///< so.
   SpaceToDepth,  ///< Each block of stride by stride pixels becomes the channels of one.
+  Widen,         ///< As Channels, but from 8-bit floats that the target lacks to bf16.
 };
 
 struct TiledTuning {

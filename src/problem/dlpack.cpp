@@ -17,6 +17,7 @@ DataType FromDLPackType(DLDataType type) {
   constexpr int kE4M3Fnuz = 11;
   constexpr int kE5M2 = 12;
   constexpr int kE5M2Fnuz = 13;
+  constexpr int kE8M0Fnu = 14;
   for (const auto& [code, ours] : {std::pair<int, DataType>(kDLFloat, F32),
                                    {kDLFloat, F16},
                                    {kDLBfloat, Bf16},
@@ -25,13 +26,14 @@ DataType FromDLPackType(DLDataType type) {
                                    {kE4M3Fn, Fp8},
                                    {kE5M2, Bf8},
                                    {kE4M3Fnuz, Fp8Fnuz},
-                                   {kE5M2Fnuz, Bf8Fnuz}}) {
+                                   {kE5M2Fnuz, Bf8Fnuz},
+                                   {kE8M0Fnu, E8M0}}) {
     if (std::cmp_equal(type.code, code) && type.bits == 8 * BytesOf(ours) && type.lanes == 1)
       return ours;
   }
   Fail(Status::Unsupported,
        "the DLTensor's type has code {}, {} bits and {} lanes; expected f32, f16, bf16, i8, i32, "
-       "or an 8-bit float in E4M3 or E5M2",
+       "or an 8-bit float in E4M3, E5M2 or E8M0",
        type.code, type.bits, type.lanes);
 }
 

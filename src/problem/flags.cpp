@@ -114,7 +114,8 @@ std::optional<DataType> FindDataType(std::string_view name) {
                                       {"f8e4m3fnuz", "f8_fnuz"},
                                       {"f8e4m3fn", "f8"},
                                       {"f8e5m2fnuz", "bf8_fnuz"},
-                                      {"f8e5m2", "bf8"}})
+                                      {"f8e5m2", "bf8"},
+                                      {"f8e8m0fnu", "e8m0"}})
       text = ReplaceAll(text, other, ours);
     return text;
   };

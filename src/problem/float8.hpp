@@ -16,10 +16,16 @@ inline constexpr std::array kFloat8Types{DataType::Fp8, DataType::Bf8, DataType:
                                          DataType::Bf8Fnuz};
 
 constexpr bool IsFloat8(DataType type) { return std::ranges::count(kFloat8Types, type) != 0; }
+/// Those, and their scales' E8M0.
+constexpr bool IsByteFloat(DataType type) { return IsFloat8(type) || type == DataType::E8M0; }
 /// Finite, with one NaN and an unsigned zero.
 constexpr bool IsFnuz(DataType type) {
   return type == DataType::Fp8Fnuz || type == DataType::Bf8Fnuz;
 }
+
+/// E8M0's bits are the exponent of an f32, but that 0 is 2^-127 and this is a NaN.
+inline constexpr int kE8M0Nan = 0xFF;
+inline constexpr int kE8M0One = 127;
 
 struct Float8Format {
   static constexpr int kSign = 0x80;

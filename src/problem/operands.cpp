@@ -18,7 +18,8 @@ constexpr std::array<std::string_view, kOperandCount> kOperandNames{
     "Input1", "Input2", "Input3", "Input4", "Input5", "Input6", "Input7", "Alpha", "Beta",
     "Gamma", "Scalar0", "Scalar1", "Scalar2", "Scalar3", "Scalar4", "Scalar5", "Scalar6",
     "Scalar7", "Query", "Key", "Value", "Dquery", "Dkey", "Dvalue", "Mask", "LogSumExp",
-    "QueryLengths", "KeyLengths", "SoftmaxScale", "Sum", "Dsum"};
+    "QueryLengths", "KeyLengths", "SoftmaxScale", "Sum", "Dsum", "AScale", "BScale", "XScale",
+    "WScale", "AZeroPoint", "BZeroPoint", "XZeroPoint", "WZeroPoint", "Amax"};
 // clang-format on
 
 std::vector<std::pair<std::int64_t, std::int64_t>> LongDims(const Tensor& tensor) {

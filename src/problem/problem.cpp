@@ -34,6 +34,8 @@ double Problem::BytesMoved() const {
   for (const Tensor* tensor : Tensors()) bytes += tensor->ElementCount() * BytesOf(tensor->type);
   for (const auto& [operand, tensor] : ParsedExpression::Of(*this).tensors)
     bytes += tensor.ElementCount() * BytesOf(tensor.type);
+  for (const auto& [operand, tensor] : quantization)
+    bytes += tensor.ElementCount() * BytesOf(tensor.type);
   return static_cast<double>(bytes);
 }
 

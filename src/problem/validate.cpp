@@ -3,6 +3,7 @@
 #include "problem/limits.hpp"
 #include "problem/operands.hpp"
 #include "problem/pointwise/parsed_expression.hpp"
+#include "problem/quantization.hpp"
 #include "support/fail.hpp"
 
 #include <kiln/problem.hpp>
@@ -93,6 +94,8 @@ void CheckTypes(const Problem& problem) {
          "the operands are {} and {}, but must have one type, or be fp8 and bf8 of one kind",
          ToString(operand), ToString(other));
   }
+  if (operand == DataType::E8M0 || result == DataType::E8M0)
+    Fail(Status::Unsupported, "e8m0 is only for scales");
   if (operand == DataType::I32) Fail(Status::Unsupported, "the operands cannot be i32");
   for (const DataType type : {operand, result}) {
     if (BytesOf(type) == 1 && problem.ResultIndex() != 2)
@@ -131,6 +134,13 @@ void Problem::Validate() const {
   CheckNoOverlap(Result(), "the result");
   CheckTypes(*this);
   CheckEpilogue(*this);
+  if (quantization.empty()) return;
+  if (BytesOf(OperandType()) != 1) {
+    Fail(Status::Unsupported, "{} is for operands of 8 bits, not {}",
+         ToString(quantization.begin()->first), ToString(OperandType()));
+  }
+  if (const auto read = Quantization::Of(*this); read.HasScales() && read.HasZeroPoints())
+    Fail(Status::Unsupported, "a problem cannot have both block scales and zero points");
 }
 
 }  // namespace kiln

@@ -60,7 +60,7 @@ std::string TripleOf(Backend backend) {
 }  // namespace
 
 CodeGenerator::CodeGenerator(Backend backend, const JobTarget& target, const KernelSpec& spec)
-    : backend_(backend) {
+    : backend_(backend), has_variables_(spec.amax_pointer.has_value()) {
   InitializeLlvm();
   const auto* interleaved = std::get_if<InterleavedPipeline>(&spec.body);
   if (interleaved != nullptr && interleaved->has_agprs)
@@ -110,7 +110,7 @@ CodeGenerator::~CodeGenerator() = default;
 void CodeGenerator::Optimize(llvm::Module& module) const {
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(machine_->createDataLayout());
-  std::string passes = PassesFor(hoists_invariants_);
+  std::string passes = (has_variables_ ? "function(mem2reg)," : "") + PassesFor(hoists_invariants_);
   if (backend_ == Backend::Hip) {
     module.addModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
                          100 * code_object_version_);

@@ -27,6 +27,7 @@ class CodeGenerator {
 
  private:
   Backend backend_;
+  bool has_variables_;  // On the stack, from where they must go to registers.
   bool hoists_invariants_ = true;
   int agprs_ = 0;
   int code_object_version_ = 0;

@@ -32,9 +32,12 @@ Value RoundToI8(Ir& ir, Value number) {
 }  // namespace
 
 Value Ir::Widen(Value bits, DataType type) {
-  if (IsFloat8(type)) {
+  if (IsByteFloat(type)) {
     Values elements = Elements(bits);
-    for (Value& element : elements) element = DecodeFloat8(*this, element, Float8Format(type));
+    for (Value& element : elements) {
+      element = IsFloat8(type) ? DecodeFloat8(*this, element, Float8Format(type))
+                               : DecodeE8M0(*this, element);
+    }
     return FromElements(elements);
   }
   const int count = CountOf(bits);
@@ -76,6 +79,11 @@ Value Ir::Narrow(Value values, DataType type) {
   return FromElements(halves);
 }
 
+Value Ir::ToFloats(Value values) {
+  if (!IsInteger(values)) return values;
+  return Make<arith::SIToFPOp>(VectorOf(DataType::F32, CountOf(values)), values);
+}
+
 Int Ir::IsNan(Value element) {
   return {*this, Make<arith::CmpFOp>(arith::CmpFPredicate::UNO, element, element)};
 }
@@ -95,6 +103,11 @@ Value Ir::MapIntrinsic(llvm::StringRef name, Value vector) {
 Value Ir::Add(Value a, Value b) {
   return IsInteger(a) ? Make<arith::AddIOp>(a, b).getResult()
                       : Make<arith::AddFOp>(a, b).getResult();
+}
+
+Value Ir::Subtract(Value a, Value b) {
+  return IsInteger(a) ? Make<arith::SubIOp>(a, b).getResult()
+                      : Make<arith::SubFOp>(a, b).getResult();
 }
 
 Value Ir::Multiply(Value a, Value b) {

@@ -45,20 +45,32 @@ Value DecodeFloat8(Ir& ir, Value byte, const Float8Format& format) {
   return AsF32(ir, wide | (bits - magnitude) * (kF32Sign / Float8Format::kSign));
 }
 
+Value DecodeE8M0(Ir& ir, Value byte) {
+  const Int bits = Int(ir, byte).As(32);
+  // The first fraction bit makes 2^-127 of an exponent of zero, and a NaN of an infinity.
+  const Int is_extreme = (bits == bits.Like(0)) | (bits == bits.Like(kE8M0Nan));
+  return AsF32(ir,
+               bits * (1 << kF32FractionBits) + is_extreme.As(32) * (1 << (kF32FractionBits - 1)));
+}
+
 Value EncodeFloat8(Ir& ir, Value number, const Float8Format& format) {
   const Int bits = AsInt(ir, number);
-  const Int magnitude =
-      Min(bits & ir.Constant(kF32Sign - 1), BitsOfF32(ir, format.Decode(format.largest)));
+  const Int unclamped = bits & ir.Constant(kF32Sign - 1);
+  const Int infinity = BitsOfF32(ir, std::numeric_limits<float>::infinity());
+  const Int magnitude = Min(unclamped, BitsOfF32(ir, format.Decode(format.largest)));
   const int place = LastPlace(format);
   const Int normal = (magnitude - Rebias(format) + magnitude / place % 2 + (place / 2 - 1)) / place;
   // The addition does the rounding.
   const Int anchor = SubnormalAnchor(ir, format);
   const Int subnormal = AsInt(ir, ir.Add(AsF32(ir, magnitude), AsF32(ir, anchor))) - anchor;
   const Int smallest_normal = BitsOfF32(ir, format.Decode(1 << format.fraction_bits));
-  const Int rounded = ir.Select(magnitude < smallest_normal, subnormal, normal);
+  Int rounded = ir.Select(magnitude < smallest_normal, subnormal, normal);
+  if (format.has_infinity)
+    rounded = ir.Select(unclamped == infinity, rounded.Like(format.largest + 1), rounded);
   Int byte = rounded | IsNegative(bits).As(32) * Float8Format::kSign;
   if (format.is_fnuz) byte = ir.Select(rounded == rounded.Like(0), rounded, byte);
-  return ir.Select(ir.IsNan(number), ir.Constant(format.nan), byte).As(8).value();
+  const Int is_nan = (format.has_infinity ? infinity : infinity - 1) < unclamped;
+  return ir.Select(is_nan, ir.Constant(format.nan), byte).As(8).value();
 }
 
 }  // namespace kiln::lowering

@@ -9,7 +9,9 @@ namespace kiln::lowering {
 
 /// To f32, which holds every value.
 Value DecodeFloat8(Ir& ir, Value byte, const Float8Format& format);
-/// From f32, to the nearest even. What is too large, an infinity too, becomes the largest value.
+Value DecodeE8M0(Ir& ir, Value byte);
+/// From f32, to the nearest even. A finite number that is too large becomes the largest value. As
+/// in HIP, an infinity stays one, or becomes a NaN in a format that has none.
 Value EncodeFloat8(Ir& ir, Value number, const Float8Format& format);
 
 }  // namespace kiln::lowering

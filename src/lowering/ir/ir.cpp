@@ -79,6 +79,7 @@ Type Ir::VectorOf(DataType type, int count) {
     case DataType::Bf8:
     case DataType::Fp8Fnuz:
     case DataType::Bf8Fnuz:
+    case DataType::E8M0:
       break;
   }
   return BitsOf(type, count);

@@ -152,16 +152,19 @@ class Ir {
   Value FromElements(const Values& elements);
   Value Broadcast(Value element, int count);
 
-  /// From the bits of `type` to its accumulator's, and back, rounding to the nearest even. Results
-  /// of 8 bits saturate, and i8 is narrowed from f32.
+  /// From the bits of `type` to its accumulator's, and back, rounding to the nearest even. Finite
+  /// results of 8 bits saturate, and i8 is narrowed from f32.
   Value Widen(Value bits, DataType type);
   Value Narrow(Value values, DataType type);
+  /// From a vector of i32 or f32.
+  Value ToFloats(Value values);
 
   Int IsNan(Value element);
   Value Intrinsic(llvm::StringRef name, Type result, const Values& arguments);
   /// One from f32 to f32, on each element.
   Value MapIntrinsic(llvm::StringRef name, Value vector);
   Value Add(Value a, Value b);
+  Value Subtract(Value a, Value b);
   Value Multiply(Value a, Value b);
   Value MultiplyAdd(Value a, Value b, Value sum);
 

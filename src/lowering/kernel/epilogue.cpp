@@ -4,8 +4,6 @@
 #include "lowering/kernel/pointwise.hpp"
 #include "problem/pointwise/functions.hpp"
 
-#include <mlir/Dialect/Arith/IR/Arith.h>
-
 namespace kiln::lowering {
 
 EpilogueEmitter::EpilogueEmitter(const Kernel& kernel, IndexMap result, const Formula& formula)
@@ -13,6 +11,7 @@ EpilogueEmitter::EpilogueEmitter(const Kernel& kernel, IndexMap result, const Fo
       ir_(kernel.ir),
       result_type_(kernel.spec.TypeOf(result)),
       expanded_(Expand(formula)),
+      amax_argument_(AmaxArgument(formula)),
       index_maps_{result} {
   for (const KernelOperand& operand :
        std::span(kernel.spec.operands).subspan(KernelSpec::kFirstEpilogueOperand)) {
@@ -21,9 +20,7 @@ EpilogueEmitter::EpilogueEmitter(const Kernel& kernel, IndexMap result, const Fo
 }
 
 Value EpilogueEmitter::ToResultsKind(Value values) const {
-  const Type wanted = ir_.VectorOf(result_type_ == DataType::I32 ? DataType::I32 : DataType::F32,
-                                   Ir::CountOf(values));
-  return values.getType() == wanted ? values : ir_.Make<mlir::arith::SIToFPOp>(wanted, values);
+  return result_type_ == DataType::I32 ? values : ir_.ToFloats(values);
 }
 
 Value EpilogueEmitter::Load(const Term& tensor, const Point& place, int count) const {
@@ -48,28 +45,34 @@ Value EpilogueEmitter::Load(const Term& tensor, const Point& place, int count) c
   return ir_.FromElements(elements);
 }
 
-Value EpilogueEmitter::Apply(const Point& place, Value accumulators) const {
+Value EpilogueEmitter::Apply(const Point& place, Value accumulators, Condition has_results) const {
   const KernelSpec& spec = kernel_.spec;
   const int count = Ir::CountOf(accumulators);
   accumulators = ToResultsKind(accumulators);
   const int first_scalar = spec.pointer_count + spec.scalar_count - spec.epilogue_scalar_count;
-  return EmitFormula(ir_, kernel_.machine, expanded_, accumulators.getType(),
-                     [&](const Term& leaf) {
-                       if (leaf.kind == Term::Kind::Accumulator) return accumulators;
-                       if (leaf.kind == Term::Kind::Tensor) return Load(leaf, place, count);
-                       const Value bits = kernel_.Argument(first_scalar + leaf.index);
-                       return ir_.Broadcast(ir_.Bitcast(bits, ir_.builder().getF32Type()), count);
-                     });
+  const auto value_of = [&](const Term& leaf) {
+    if (leaf.kind == Term::Kind::Accumulator) return accumulators;
+    if (leaf.kind == Term::Kind::Tensor) return Load(leaf, place, count);
+    const Value bits = kernel_.Argument(first_scalar + leaf.index);
+    return ir_.Broadcast(ir_.Bitcast(bits, ir_.builder().getF32Type()), count);
+  };
+  // LLVM finds what the two formulas share.
+  if (amax_argument_) {
+    const Value values = EmitFormula(ir_, kernel_.machine, Expand(*amax_argument_),
+                                     accumulators.getType(), value_of);
+    kernel_.amax->Note(values, has_results ? has_results() : ir_.Constant(1, 1));
+  }
+  return EmitFormula(ir_, kernel_.machine, expanded_, accumulators.getType(), value_of);
 }
 
-Value EpilogueEmitter::Finish(const Point& place, Value accumulators) const {
+Value EpilogueEmitter::Finish(const Point& place, Value accumulators, Condition has_results) const {
   if (kernel_.spec.recheck) {
     accumulators =
         ir_.FromElements(RecheckNans(kernel_, ir_.Elements(accumulators), [&](Int index) {
           return PlainSum(kernel_, place.values[0] + index);
         }));
   }
-  return ir_.Narrow(Apply(place, accumulators), result_type_);
+  return kernel_.machine.Narrow(ir_, Apply(place, accumulators, has_results), result_type_);
 }
 
 }  // namespace kiln::lowering

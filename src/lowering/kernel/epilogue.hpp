@@ -17,11 +17,14 @@ class EpilogueEmitter {
   /// One of the formula's tensors, for a run of `count` results along n.
   Value Load(const Term& tensor, const Point& place, int count) const;
 
+  /// Emits whether a run has results. Without one, all do.
+  using Condition = llvm::function_ref<Int()>;
+
   /// On such a run, in the accumulator's type of the result.
-  Value Apply(const Point& place, Value accumulators) const;
+  Value Apply(const Point& place, Value accumulators, Condition has_results = {}) const;
 
   /// Also works NaNs out again if the spec says so, and rounds. Gives the bits to store.
-  Value Finish(const Point& place, Value accumulators) const;
+  Value Finish(const Point& place, Value accumulators, Condition has_results = {}) const;
 
  private:
   Value ToResultsKind(Value values) const;
@@ -30,6 +33,7 @@ class EpilogueEmitter {
   Ir& ir_;
   DataType result_type_;
   Formula expanded_;
+  std::optional<Formula> amax_argument_;
   std::vector<int> index_maps_;
 };
 

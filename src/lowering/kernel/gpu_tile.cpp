@@ -3,7 +3,9 @@
 
 #include "lowering/kernel/multiplier.hpp"
 #include "lowering/kernel/result_writer.hpp"
+#include "lowering/kernel/scale_stager.hpp"
 #include "lowering/kernel/tile_loader.hpp"
+#include "lowering/kernel/zero_points.hpp"
 
 namespace kiln::lowering {
 namespace {
@@ -18,8 +20,11 @@ class GpuTile {
         instruction_(tiling_.instruction),
         multiplier_(Multiplier::For(kernel)),
         tile_(kernel.TileOfWorkgroup()),
-        loaders_{TileLoader(kernel, A, tile_.batch, tile_.first_m),
-                 TileLoader(kernel, B, tile_.batch, tile_.first_n)},
+        scales_(kernel.spec.scales ? std::make_unique<ScaleStager>(kernel, tile_) : nullptr),
+        zero_points_(kernel.spec.zero_points
+                         ? std::make_unique<ZeroPoints>(kernel, *multiplier_, tile_)
+                         : nullptr),
+        loaders_{MakeLoader(A, tile_.first_m), MakeLoader(B, tile_.first_n)},
         lds_(machine_.Lds()),
         steps_(kernel.Index(kernel.spec.steps)),
         thread_(machine_.ThreadIndex()),
@@ -32,6 +37,25 @@ class GpuTile {
   void Emit() { WriteOut(SumOverK()); }
 
  private:
+  TileLoader MakeLoader(IndexMap operand, Int first_row) const {
+    return {kernel_, operand, tile_.batch, first_row,
+            zero_points_ ? zero_points_->Padding(operand) : Value()};
+  }
+
+  /// Of one of the wave's instruction tiles, in the workgroup's tile.
+  Multiplier::Cell OriginOf(int i, int j) const {
+    return {(wave_m_ * tiles_m_ + i) * instruction_.m, (wave_n_ * tiles_n_ + j) * instruction_.n};
+  }
+
+  /// With zero points, the accumulators are followed by the sums of A's tiles, and of B's.
+  int PositionOfSums(IndexMap operand, int tile) const {
+    return tiles_m_ * tiles_n_ + (operand == A ? 0 : tiles_m_) + tile;
+  }
+
+  Value Zeros(DataType type) const {
+    return ir_.Zero(ir_.VectorOf(type, instruction_.AccumulatorsPerLane()));
+  }
+
   Value TileIn(Int step, IndexMap operand) const {
     const int offset = operand == A ? 0 : tiling_.operands[A].Bytes();
     return ir_.Advance(lds_, step % tiling_.stages * tiling_.StageBytes() + offset);
@@ -71,6 +95,8 @@ class GpuTile {
       if (!loaders_[operand].is_async())
         fetched[operand] = loaders_[operand].Fetch(cursors[operand]);
     }
+    const Values scales =
+        scales_ ? scales_->Fetch((tile_.slice * steps_ + step) * tiling_.k) : Values();
     if (IsAsync()) {
       ir_.If(step < steps_, [&] {
         for (const IndexMap operand : {A, B}) {
@@ -91,6 +117,7 @@ class GpuTile {
       if (!loaders_[operand].is_async())
         loaders_[operand].Stage(fetched[operand], TileIn(step, operand));
     }
+    if (scales_) scales_->Stage(scales, TileIn(step, A));
   }
 
   bool IsAsync() const { return loaders_[A].is_async() || loaders_[B].is_async(); }
@@ -111,18 +138,47 @@ class GpuTile {
     return multiplier_->Prepare(operand, chunks);
   }
 
+  /// Adds the product of two fragments at `k`, times its scales.
+  Value Promote(Value product, Value stage, Multiplier::Cell origin, Int k, Value sum) const {
+    Values scales;
+    for (int index = 0; index < instruction_.AccumulatorsPerLane(); ++index) {
+      const auto [row, column] = multiplier_->CellOfAccumulator(lane_, index);
+      const Value of_row = scales_->Read(A, stage, origin.row + row, k);
+      scales.push_back(ir_.Multiply(of_row, scales_->Read(B, stage, origin.column + column, k)));
+    }
+    const Value factors = ir_.FromElements(scales);
+    return ir_.MultiplyAdd(ir_.ToFloats(product), factors, sum);
+  }
+
   Values MultiplyUnrolled(Int step, Int first_k, int count, Values accumulators) const {
     const Value a_tile = TileIn(step, A);
     const Value b_tile = TileIn(step, B);
     for (int k = 0; k < count; k += instruction_.Depth(kernel_.spec.TypeOf(A))) {
       std::vector<Values> columns(tiles_n_);
-      for (int j = 0; j < tiles_n_; ++j)
+      const auto add_to_sums = [&](IndexMap operand, int tile, const Values& fragment) {
+        if (!zero_points_) return;
+        Value& sums = accumulators[PositionOfSums(operand, tile)];
+        sums = zero_points_->AddToSums(operand, fragment, sums);
+      };
+      for (int j = 0; j < tiles_n_; ++j) {
         columns[j] = LoadOperand(B, b_tile, j * instruction_.n, first_k, k);
+        add_to_sums(B, j, columns[j]);
+      }
       for (int i = 0; i < tiles_m_; ++i) {
         const Values row = LoadOperand(A, a_tile, i * instruction_.m, first_k, k);
+        add_to_sums(A, i, row);
         for (int j = 0; j < tiles_n_; ++j) {
           Value& sum = accumulators[i * tiles_n_ + j];
-          sum = multiplier_->Multiply(row, columns[j], sum);
+          if (!scales_) {
+            sum = multiplier_->Multiply(row, columns[j], sum);
+            continue;
+          }
+          const Value product =
+              multiplier_->Multiply(row, columns[j], Zeros(AccumulatorOf(kernel_.spec.TypeOf(A))));
+          const Multiplier::Cell origin = OriginOf(i, j);
+          sum = Promote(product, a_tile, origin, first_k + k, sum);
+          // Otherwise LLVM would hold the products of all tiles at once.
+          machine_.Finish(sum);
         }
       }
     }
@@ -147,16 +203,27 @@ class GpuTile {
     const Int first_k = tile_.slice * steps_ * tiling_.k;
     Progress progress{{loaders_[A].Start(first_k), loaders_[B].Start(first_k)}};
     Repeat(steps_.Like(lead), progress, [&](Int step) { Prefetch(step, progress.cursors, [] {}); });
-    const Value zero = ir_.Zero(
-        ir_.VectorOf(AccumulatorOf(kernel_.spec.TypeOf(A)), instruction_.AccumulatorsPerLane()));
-    progress.accumulators.assign(static_cast<std::size_t>(tiles_m_) * tiles_n_, zero);
+    progress.accumulators.assign(zero_points_ ? PositionOfSums(B, tiles_n_) : PositionOfSums(A, 0),
+                                 Zeros(kernel_.spec.sum_type));
     Repeat(steps_, progress, [&](Int step) {
       if (IsAsync()) machine_.CpAsyncWaitGroup(lead - 1);
       machine_.Barrier();
       Prefetch(step + lead, progress.cursors,
                [&] { progress.accumulators = MultiplyStage(step, progress.accumulators); });
     });
-    return progress.accumulators;
+    return zero_points_ ? WithoutZeroPoints(progress.accumulators) : progress.accumulators;
+  }
+
+  Values WithoutZeroPoints(const Values& sums) const {
+    Values corrected;
+    for (int i = 0; i < tiles_m_; ++i) {
+      for (int j = 0; j < tiles_n_; ++j) {
+        corrected.push_back(zero_points_->Correct(
+            sums[i * tiles_n_ + j], {sums[PositionOfSums(A, i)], sums[PositionOfSums(B, j)]},
+            OriginOf(i, j)));
+      }
+    }
+    return corrected;
   }
 
   Value CellInLds(Int row, Int column) const {
@@ -188,7 +255,7 @@ class GpuTile {
     const int across = std::min(tiling_.n / vector, spec.threads);
     const int down = spec.threads / across;
     const int wave_rows = tiling_.tiles_per_pass * instruction_.m;
-    const Type type = ir_.VectorOf(AccumulatorOf(spec.TypeOf(A)), vector);
+    const Type type = ir_.VectorOf(spec.sum_type, vector);
     ir_.Loop(ir_.Constant(tiling_.n / vector / across), [&](Int turn) {
       const Int column = (turn * across + thread_ % across) * vector;
       const Int n = tile_.first_n + column;
@@ -227,6 +294,8 @@ class GpuTile {
   const Instruction& instruction_;
   std::unique_ptr<Multiplier> multiplier_;
   Kernel::Tile tile_;
+  std::unique_ptr<ScaleStager> scales_;
+  std::unique_ptr<ZeroPoints> zero_points_;
   std::array<TileLoader, 2> loaders_;
   Value lds_;
   Int steps_, thread_, lane_, wave_m_, wave_n_;

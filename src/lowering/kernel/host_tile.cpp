@@ -1,6 +1,7 @@
 // One tile on the host, by one thread: each step packs both operands into dense panels on the
 // stack, then multiplies them a block of vector registers at a time.
 
+#include "lowering/kernel/block_reader.hpp"
 #include "lowering/kernel/result_writer.hpp"
 
 namespace kiln::lowering {
@@ -30,7 +31,7 @@ class Panel {
     });
   }
 
-  void Pack(Int first_k, Int depth, Int row_count) const {
+  void Pack(Int batch, Int first_row, Int first_k, Int depth, Int row_count) const {
     const DataType type = kernel_.spec.TypeOf(operand_);
     ir_.Loop(depth, [&](Int k) {
       const Point depth_point = kernel_.At(K, first_k + k, index_maps_);
@@ -41,10 +42,14 @@ class Panel {
               ir_.LoadInt(RowValue(row, index), kernel_.BitsOfIndexMap(index_maps_[index])));
         }
         point = point + depth_point;
-        const Value address =
-            kernel_.AddressOrZeros(operand_, point.values[0], kernel_.IsInside(operand_, point));
-        ir_.Store(ir_.Widen(ir_.Load(ir_.BitsOf(type, 1), address, BytesOf(type)), type),
-                  Address(k, row), 4);
+        const Int is_inside = kernel_.IsInside(operand_, point);
+        const Value address = kernel_.AddressOrZeros(operand_, point.values[0], is_inside);
+        Value value = ir_.Widen(ir_.Load(ir_.BitsOf(type, 1), address, BytesOf(type)), type);
+        if (kernel_.spec.scales || kernel_.spec.zero_points) {
+          const Int own_row = first_row + row;
+          value = Dequantized(value, batch, own_row, first_k + k, is_inside);
+        }
+        ir_.Store(value, Address(k, row), 4);
       });
     });
   }
@@ -52,6 +57,16 @@ class Panel {
   Value Address(Int k, Int row) const { return ir_.Advance(values_, k * rows_ + row, 4); }
 
  private:
+  Value Dequantized(Value value, Int batch, Int row, Int k, Int is_inside) const {
+    const KernelSpec& spec = kernel_.spec;
+    if (spec.scales) value = ir_.ToFloats(value);
+    const BlockReader reader(kernel_, spec.scales ? *spec.scales : *spec.zero_points, batch);
+    if (!reader.Has(operand_)) return value;
+    const Value block = ir_.FromElements({reader.Load(operand_, reader.OfRow(operand_, row), k)});
+    return spec.scales ? ir_.Multiply(value, block)
+                       : ir_.Select(is_inside, ir_.Subtract(value, block), value);
+  }
+
   Value RowValue(Int row, std::size_t index) const {
     return ir_.Advance(row_points_, row + static_cast<int>(index) * rows_, 8);
   }
@@ -93,17 +108,15 @@ class HostTile {
     ir_.Loop(steps, [&](Int step) {
       const Int first_k = Min((tile_.slice * steps + step) * tiling_.k, kernel_.Size(K));
       const Int depth = Min(kernel_.Size(K) - first_k, kernel_.Index(tiling_.k));
-      a_.Pack(first_k, depth, blocks_m_ * block_m_);
-      b_.Pack(first_k, depth, blocks_n_ * block_n_);
+      a_.Pack(tile_.batch, tile_.first_m, first_k, depth, blocks_m_ * block_m_);
+      b_.Pack(tile_.batch, tile_.first_n, first_k, depth, blocks_n_ * block_n_);
       ForEachBlock([&](Int row, Int column) { MultiplyBlock(row, column, depth); });
     });
     WriteOut();
   }
 
  private:
-  Type Vector(int count) const {
-    return ir_.VectorOf(AccumulatorOf(kernel_.spec.TypeOf(A)), count);
-  }
+  Type Vector(int count) const { return ir_.VectorOf(kernel_.spec.sum_type, count); }
   Value AccumulatorAddress(Int row, Int column) const {
     return ir_.Advance(accumulators_, row * tiling_.n + column, 4);
   }

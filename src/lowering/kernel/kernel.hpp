@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lowering/kernel/amax_tracker.hpp"
 #include "lowering/machine/machine.hpp"
 
 #include <array>
@@ -62,6 +63,7 @@ struct Kernel {
   Ir& ir;
   Machine& machine;
   const KernelSpec& spec;
+  const AmaxTracker* amax = nullptr;  ///< If the spec has an amax_pointer.
 };
 
 /// Each fills in the body of the machine's function.

@@ -22,12 +22,14 @@ class Repacker {
         point_(Origin(index_maps_)) {}
 
   void FillCopy() const {
-    Gatherer gatherer(kernel_, A, point_, ir_.Constant(1, 1), 1);
+    Gatherer gatherer(kernel_, A, point_, ir_.Constant(1, 1),
+                      kernel_.spec.As<Repacking>().load_width);
     Values elements;
     for (const Move& move : moves_) elements.push_back(ir_.Element(gatherer.At(move), 0));
     for (std::size_t first = 0; first < moves_.size(); first += in_chunk_) {
       const auto start = elements.begin() + static_cast<std::ptrdiff_t>(first);
-      ir_.Store(ir_.FromElements({start, start + in_chunk_}), ChunkAt(first), kChunkBytes);
+      const Value chunk = Converted(ir_.FromElements({start, start + in_chunk_}));
+      ir_.Store(chunk, ChunkAt(first), kChunkBytes);
     }
   }
 
@@ -59,6 +61,17 @@ class Repacker {
   }
 
  private:
+  /// To bf16 from an 8-bit float, if the copy has another type. The low halves are all zeros.
+  Value Converted(Value bits) const {
+    const DataType type = kernel_.spec.TypeOf(A);
+    if (type == copy_type_) return bits;
+    const Value halves = ir_.Bitcast(ir_.Widen(bits, type), ir_.BitsOf(copy_type_, 2 * in_chunk_));
+    Values high;
+    for (int index = 0; index < in_chunk_; ++index)
+      high.push_back(ir_.Element(halves, 2 * index + 1));
+    return ir_.FromElements(high);
+  }
+
   Point Origin(const std::vector<int>& index_maps) const {
     return kernel_.At(Batch, n_.Like(0), index_maps) + kernel_.At(N, n_, index_maps);
   }

@@ -45,8 +45,9 @@ void ResultWriter::Store(const Point& place, Value bits) const {
       std::min(bytes, kChunkBytes));
 }
 
-Value ResultWriter::Finish(const Point& place, Value accumulators) const {
-  return is_partial_ ? accumulators : epilogue_.Finish(place, accumulators);
+Value ResultWriter::Finish(const Point& place, Value accumulators,
+                           EpilogueEmitter::Condition has_results) const {
+  return is_partial_ ? accumulators : epilogue_.Finish(place, accumulators, has_results);
 }
 
 void ResultWriter::Write(const Point& place, Value accumulators) const {

@@ -19,7 +19,8 @@ class ResultWriter {
   /// `accumulators` has up to the spec's result_vector elements.
   void Write(const Point& place, Value accumulators) const;
   /// The two steps of that.
-  Value Finish(const Point& place, Value accumulators) const;
+  Value Finish(const Point& place, Value accumulators,
+               EpilogueEmitter::Condition has_results = {}) const;
   void Store(const Point& place, Value bits) const;
 
   /// The element of the workspace at which a slice has a batch's accumulators.

@@ -28,7 +28,7 @@ void EmitSplitKReduction(const Kernel& kernel) {
                                      spec.grid.extents.end());
   const Int vectors = kernel.Size(Batch) * kernel.Size(M) * kernel.Index(radices.back().value);
   const int count = spec.result_vector;
-  const Type accumulators_type = ir.VectorOf(AccumulatorOf(spec.TypeOf(A)), count);
+  const Type accumulators_type = ir.VectorOf(spec.sum_type, count);
   const Scalar slices = spec.grid.extents[Grid::Slice].value;
   const Int steps = kernel.Index(spec.steps);
   const Int first_step = kernel.machine.WorkgroupIndex() * steps;

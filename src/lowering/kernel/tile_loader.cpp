@@ -19,10 +19,12 @@ Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own,
                     own.Like(bits & ~kPermutedBits));
 }
 
-TileLoader::TileLoader(const Kernel& kernel, IndexMap operand, Int batch, Int first_row)
+TileLoader::TileLoader(const Kernel& kernel, IndexMap operand, Int batch, Int first_row,
+                       Value padding)
     : kernel_(kernel),
       operand_(operand),
       staging_(kernel.spec.As<TiledPipeline>().operands[operand]),
+      padding_(padding),
       index_maps_(kernel.IndexMapsOf(operand)),
       is_uniform_(TilesStayInOneDim(kernel.spec)),
       is_chained_(!is_uniform_ && kernel.spec.contraction.sizes[K].varies),
@@ -87,7 +89,8 @@ std::vector<TileLoader::Source> TileLoader::Sources(const Cursor& start) const {
     for (int k = piece.k; k < piece.k + LoadsInPiece(); ++k) {
       const Point point = row.point + depths[k].point;
       sources.push_back({point.values[0],
-                         kernel_.IsInside(operand_, point) & row.is_wanted & depths[k].is_wanted});
+                         kernel_.IsInside(operand_, point) & row.is_wanted & depths[k].is_wanted,
+                         depths[k].is_wanted});
     }
   }
   return sources;
@@ -95,7 +98,7 @@ std::vector<TileLoader::Source> TileLoader::Sources(const Cursor& start) const {
 
 void TileLoader::StartCopies(const Cursor& start, Value tile) const {
   Ir& ir = kernel_.ir;
-  for (std::size_t piece = 0; const auto& [offset, is_valid] : Sources(start)) {
+  for (std::size_t piece = 0; const auto& [offset, is_valid, is_before_end] : Sources(start)) {
     const Value address =
         ir.Advance(kernel_.Pointer(operand_), ir.Select(is_valid, offset, offset.Like(0)),
                    staging_.element_bytes);
@@ -110,15 +113,28 @@ void TileLoader::StartCopies(const Cursor& start, Value tile) const {
 Values TileLoader::Fetch(const Cursor& start) const {
   Ir& ir = kernel_.ir;
   Values fetched;
-  for (const auto& [offset, is_valid] : Sources(start)) {
+  for (const auto& [offset, is_valid, is_before_end] : Sources(start)) {
     fetched.push_back(ir.LoadBits(kernel_.spec.TypeOf(operand_), staging_.vector,
                                   kernel_.AddressOrZeros(operand_, offset, is_valid)));
+    // To choose here would be to wait for the load.
+    if (padding_) fetched.push_back((is_valid ^ is_before_end).value());
   }
   return fetched;
 }
 
+Values TileLoader::Padded(const Values& fetched) const {
+  Ir& ir = kernel_.ir;
+  Values loads;
+  for (std::size_t load = 0; load < fetched.size(); load += 2) {
+    const Value padding =
+        ir.Bitcast(ir.Broadcast(padding_, staging_.vector), fetched[load].getType());
+    loads.push_back(ir.Select({ir, fetched[load + 1]}, padding, fetched[load]));
+  }
+  return loads;
+}
+
 void TileLoader::Stage(const Values& fetched, Value tile) const {
-  kernel_.ir.If(stores_, [&] { StagePieces(fetched, tile); });
+  kernel_.ir.If(stores_, [&] { StagePieces(padding_ ? Padded(fetched) : fetched, tile); });
 }
 
 void TileLoader::StagePieces(const Values& fetched, Value tile) const {

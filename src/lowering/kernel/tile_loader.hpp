@@ -14,8 +14,8 @@ Value StagedAddress(Ir& ir, Value tile, const Staging& staging, Int own,
 /// Brings one operand's tiles into LDS as its Staging says.
 class TileLoader {
  public:
-  /// Works out all that does not depend on k.
-  TileLoader(const Kernel& kernel, IndexMap operand, Int batch, Int first_row);
+  /// Works out all that does not depend on k. Padding reads as `padding`, an i8, if there is one.
+  TileLoader(const Kernel& kernel, IndexMap operand, Int batch, Int first_row, Value padding);
 
   bool is_async() const { return staging_.is_async; }
 
@@ -40,9 +40,12 @@ class TileLoader {
   struct Source {
     Int offset;
     Int is_valid;
+    Int is_before_end;  ///< Of k.
   };
 
   int LoadsInPiece() const { return staging_.is_along_k ? 1 : staging_.piece_depth; }
+  /// Puts the padding in, as Fetch says where.
+  Values Padded(const Values& fetched) const;
   void StagePieces(const Values& fetched, Value tile) const;
   /// For each piece in turn, its loads in order of k.
   std::vector<Source> Sources(const Cursor& start) const;
@@ -50,6 +53,7 @@ class TileLoader {
   const Kernel& kernel_;
   IndexMap operand_;
   const Staging& staging_;
+  Value padding_;
   std::vector<Staging::Position<int>> pieces_;  // From the thread's first.
   std::vector<int> index_maps_;
   /// Whether no tile crosses the end of k's innermost Dim. Then the whole workgroup has one cursor.

@@ -112,6 +112,53 @@ class AmdMachine final : public Machine {
     return ir.FromElements(words);
   }
 
+  // As HIP does it: the instruction would not saturate, and the clamp would hide an infinity.
+  Value Narrow(Ir& ir, Value values, DataType type) override {
+    if (!spec_.has_float8_rounding) return ir.Narrow(values, type);
+    const Float8Format format(type);
+    const Type number = ir.builder().getF32Type();
+    const auto limit = [&](int sign) {
+      const float largest = format.Decode(sign | format.largest);
+      return ir.Bitcast(ir.Constant(std::bit_cast<std::uint32_t>(largest)).value(), number);
+    };
+    constexpr int kFiniteClasses = 0x1F8;
+    Values clamped = ir.Elements(values);
+    for (Value& value : clamped) {
+      const Value inside =
+          ir.Intrinsic("llvm.amdgcn.fmed3", number, {value, limit(0), limit(Float8Format::kSign)});
+      const Int is_finite(
+          ir, ir.Make<mlir::LLVM::IsFPClass>(ir.builder().getI1Type(), value, kFiniteClasses));
+      value = ir.Select(is_finite, inside, value);
+    }
+    const int count = Ir::CountOf(values);
+    Values words;
+    for (int first = 0; first < count; first += 2) {
+      if (first % 4 == 0) words.push_back(ir.Make<mlir::LLVM::UndefOp>(ir.builder().getI32Type()));
+      words.back() = ir.Intrinsic(fmt::format("llvm.amdgcn.cvt.pk.{:.3}.f32", ToString(type)),
+                                  words.back().getType(),
+                                  {clamped[first], clamped[std::min(first + 1, count - 1)],
+                                   words.back(), ir.Constant(first / 2 % 2, 1).value()});
+    }
+    const Type bytes = ir.BitsOf(type, 4 * static_cast<int>(words.size()));
+    return ir.Slice(ir.Bitcast(ir.FromElements(words), bytes), 0, count);
+  }
+
+  Value IssueScaledMatrixInstruction(Value a, Value b, Value accumulators,
+                                     const std::array<Value, 2>& scales) override {
+    const Instruction& instruction = spec_.instruction();
+    const auto [first, second] = spec_.InstructionTypes();
+    const Type words = ir_.BitsOf(DataType::I32, 8);
+    const auto format = [&](DataType type) {
+      return ir_.Constant(type == DataType::Bf8 ? 1 : 0).value();
+    };
+    const Value low_byte = ir_.Constant(0).value();
+    return ir_.Intrinsic(
+        fmt::format("llvm.amdgcn.mfma.scale.f32.{0}x{0}x{1}.f8f6f4", instruction.m, instruction.k),
+        accumulators.getType(),
+        {ir_.Bitcast(a, words), ir_.Bitcast(b, words), accumulators, format(first), format(second),
+         low_byte, scales[0], low_byte, scales[1]});
+  }
+
   Value IssueMatrixInstruction(Value a, Value b, Value accumulators) override {
     if (IsFloat8(spec_.TypeOf(A))) return MultiplyFloat8(a, b, accumulators);
     const Instruction& instruction = spec_.instruction();
@@ -134,17 +181,9 @@ class AmdMachine final : public Machine {
     const bool is_mfma = instruction.family == Family::Mfma;
     const auto [first, second] = spec_.InstructionTypes();
     if (Ir::CountOf(a) == 2 * kChunkBytes) {
-      const Type words = ir_.BitsOf(DataType::I32, 8);
-      const auto format = [&](DataType type) {
-        return ir_.Constant(type == DataType::Bf8 ? 1 : 0).value();
-      };
-      // With scales of zero, LLVM takes the form that has none.
+      // With constant scales of zero, LLVM takes the form that has none.
       const Value zero = ir_.Constant(0).value();
-      return ir_.Intrinsic(fmt::format("llvm.amdgcn.mfma.scale.f32.{0}x{0}x{1}.f8f6f4",
-                                       instruction.m, instruction.k),
-                           accumulators.getType(),
-                           {ir_.Bitcast(a, words), ir_.Bitcast(b, words), accumulators,
-                            format(first), format(second), zero, zero, zero, zero});
+      return IssueScaledMatrixInstruction(a, b, accumulators, {zero, zero});
     }
     const Type type = is_mfma ? Type(ir_.builder().getI64Type()) : ir_.BitsOf(DataType::I32, 2);
     Values arguments{ir_.Bitcast(a, type), ir_.Bitcast(b, type), accumulators};

@@ -76,14 +76,21 @@ class HostMachine final : public Machine {
   }
 
   Value IssueMatrixInstruction(Value a, Value b, Value accumulators) override {
-    const Type bits = model_.getArgument(1).getType();
-    return ir_
-        .Make<llvm_ir::CallOp>(model_, mlir::ValueRange{item_, ir_.Bitcast(a, bits),
-                                                        ir_.Bitcast(b, bits), accumulators})
-        .getResult();
+    return CallModel(a, b, {accumulators});
+  }
+
+  Value IssueScaledMatrixInstruction(Value a, Value b, Value accumulators,
+                                     const std::array<Value, 2>& scales) override {
+    return CallModel(a, b, {accumulators, scales[0], scales[1]});
   }
 
  private:
+  Value CallModel(Value a, Value b, const Values& rest) {
+    const Type bits = model_.getArgument(1).getType();
+    const Values arguments = Joined({item_, ir_.Bitcast(a, bits), ir_.Bitcast(b, bits)}, rest);
+    return ir_.Make<llvm_ir::CallOp>(model_, mlir::ValueRange(arguments)).getResult();
+  }
+
   /// The low half of the result counts the threads whose predicate holds.
   Int CountAtBarrier(Int predicate) {
     auto& builder = ir_.builder();
@@ -139,14 +146,18 @@ class HostMachine final : public Machine {
     const Type accumulators =
         ir_.VectorOf(AccumulatorOf(spec_.TypeOf(A)), instruction.AccumulatorsPerLane());
     const mlir::OpBuilder::InsertionGuard guard(ir_.builder());
-    model_ = BeginFunction(ir_, instruction.Name(),
-                           {ir_.PointerType(), operand, operand, accumulators}, accumulators);
+    std::vector<Type> parameters{ir_.PointerType(), operand, operand, accumulators};
+    const auto* interleaved = std::get_if<InterleavedPipeline>(&spec_.body);
+    if (interleaved != nullptr && interleaved->scaling == Scaling::InInstruction)
+      parameters.insert(parameters.end(), 2, ir_.builder().getI32Type());
+    model_ = BeginFunction(ir_, instruction.Name(), parameters, accumulators);
     model_.setLinkage(llvm_ir::Linkage::Internal);
     item_ = model_.getArgument(0);
     const auto barrier = [&] { Barrier(); };
     const MatrixModel model{ir_, spec_, ThreadIndex(), AddressFrom(scratch), barrier};
-    ir_.Make<llvm_ir::ReturnOp>(
-        model.Issue(model_.getArgument(1), model_.getArgument(2), model_.getArgument(3)));
+    ir_.Make<llvm_ir::ReturnOp>(model.Issue(model_.getArgument(1), model_.getArgument(2),
+                                            model_.getArgument(3),
+                                            Values(model_.args_begin() + 4, model_.args_end())));
   }
 
   Ir& ir_;

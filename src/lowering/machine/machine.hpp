@@ -95,8 +95,18 @@ class Machine {
                       ir.BitsOf(DataType::I32, Ir::CountOf(values) * BytesOf(type) / 4));
   }
 
+  /// As Ir::Narrow, for a result.
+  virtual Value Narrow(Ir& ir, Value values, DataType type) { return ir.Narrow(values, type); }
+
   /// One of the spec's matrix instructions, on a lane's elements of each operand.
   virtual Value IssueMatrixInstruction(Value a, Value b, Value accumulators) = 0;
+
+  /// For Scaling::InInstruction. A scale is an i32 with the E8M0 of row lane % 16, for the 32 terms
+  /// from lane / 16 * 32.
+  virtual Value IssueScaledMatrixInstruction(Value /*a*/, Value /*b*/, Value /*accumulators*/,
+                                             const std::array<Value, 2>& /*scales*/) {
+    return {};
+  }
 
   /// For a spec with a BufferFormat.
   AmdMemory& amd_memory() const { return *amd_memory_; }

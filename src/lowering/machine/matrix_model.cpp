@@ -1,5 +1,8 @@
 #include "lowering/machine/matrix_model.hpp"
 
+#include "lowering/ir/float8.hpp"
+#include "problem/quantization.hpp"
+
 namespace kiln::lowering {
 namespace {
 
@@ -24,6 +27,7 @@ Int ColumnOfAccumulator(Layout layout, int n, Int lane, int index) {
 Int DepthOfElement(Layout layout, int k, Int lane, int element) {
   switch (layout) {
     case Layout::Mfma16:
+      if (k == 128) return lane / 16 * 16 + (element / 16 * 64 + element % 16);
       return lane / 16 * (k / 4) + element;
     case Layout::Mfma32:
       return lane / 32 * (k / 2) + element;
@@ -59,7 +63,7 @@ int MatrixModel::ScratchBytes(const KernelSpec& spec) {
   return spec.threads / 16 * 2 * instruction.m * instruction.k * 4;
 }
 
-Value MatrixModel::Issue(Value a, Value b, Value accumulators) const {
+Value MatrixModel::Issue(Value a, Value b, Value accumulators, const Values& scales) const {
   const Instruction& instruction = spec.instruction();
   const Layout layout = LayoutOf(instruction);
   const Int lane = thread % instruction.wave_size;
@@ -79,6 +83,15 @@ Value MatrixModel::Issue(Value a, Value b, Value accumulators) const {
     }
   }
   barrier();
+  if (!scales.empty()) {
+    for (const IndexMap operand : {A, B}) {
+      const Value block = cell(operand, lane % 16, lane / 16 * kMxBlock);
+      const Value scale = DecodeE8M0(ir, Int(ir, scales[operand]).As(8).value());
+      const Value terms = ir.Load(ir.VectorOf(DataType::F32, kMxBlock), block, 4);
+      ir.Store(ir.Multiply(terms, ir.Broadcast(scale, kMxBlock)), block, 4);
+    }
+    barrier();
+  }
   const Type number = ir.Element(accumulators, 0).getType();
   accumulators =
       ir.Loop(ir.Constant(instruction.k), {accumulators}, [&](Int k, const Values& carried) {

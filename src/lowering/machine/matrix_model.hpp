@@ -10,8 +10,9 @@ namespace kiln::lowering {
 struct MatrixModel {
   static int ScratchBytes(const KernelSpec& spec);
 
-  /// Every thread of the workgroup must get here together.
-  Value Issue(Value a, Value b, Value accumulators) const;
+  /// Every thread of the workgroup must get here together. Any scales are as in
+  /// Machine::IssueScaledMatrixInstruction.
+  Value Issue(Value a, Value b, Value accumulators, const Values& scales = {}) const;
 
   Ir& ir;
   const KernelSpec& spec;

@@ -3,6 +3,7 @@
 #include "ops/descriptor.hpp"
 #include "ops/fusion_line.hpp"
 #include "problem/flags.hpp"
+#include "problem/quantization.hpp"
 
 namespace kiln {
 namespace {
@@ -24,13 +25,19 @@ Problem ProblemOf(const NamedOperation& operation, const OperandList& tensors,
                   attributes.Switch("tf32"),
                   attributes.Switch("deterministic")};
   if (direction) problem.operation = ConvolutionOf(*direction, at(0), at(1), at(2), operation.axes);
+  for (const auto& entry : operation.tensors) {
+    if (IsQuantization(entry.first)) problem.quantization.insert(entry);
+  }
   if (operation.expression.empty()) {
     problem.epilogue.has_bias = operation.tensors.contains(Operand::Bias);
     problem.epilogue.has_residual = operation.tensors.contains(Operand::Residual);
     return problem;
   }
   problem.expression = {operation.expression, operation.tensors, operation.scalars};
-  for (const Operand own : tensors) problem.expression.tensors.erase(own);
+  std::erase_if(problem.expression.tensors, [&](const auto& entry) {
+    return std::ranges::count(tensors, entry.first) != 0 || IsQuantization(entry.first) ||
+           entry.first == Operand::Amax;
+  });
   // As with the fixed epilogue, a bias may be at any address.
   if (const auto bias = problem.expression.tensors.find(Operand::Bias);
       bias != problem.expression.tensors.end())
@@ -38,21 +45,28 @@ Problem ProblemOf(const NamedOperation& operation, const OperandList& tensors,
   return problem;
 }
 
+Signature SignatureOf(const NamedOperation& operation, const OperandList& tensors, bool is_gemm) {
+  Signature signature{tensors};
+  if (operation.expression.empty()) {
+    signature.optional = {{Operand::Bias}, {Operand::Residual}};
+  } else {
+    AddVariables(operation.expression, signature);
+  }
+  for (const Operand operand : QuantizationOperands(is_gemm))
+    signature.optional.push_back({operand});
+  return signature;
+}
+
 Descriptor ContractionDescriptor(std::string name, const OperandList& tensors, Operand result,
                                  std::optional<Direction> direction) {
-  Descriptor descriptor{std::move(name),
-                        {result},
-                        [=](const NamedOperation& operation) {
-                          if (operation.expression.empty())
-                            return Signature{tensors, {{Operand::Bias}, {Operand::Residual}}};
-                          Signature signature{tensors};
-                          AddVariables(operation.expression, signature);
-                          return signature;
-                        },
-                        [=](const NamedOperation& operation) {
-                          return Define(ProblemOf(operation, tensors, direction));
-                        },
-                        {"activation", "expression", "tf32", "deterministic"}};
+  Descriptor descriptor{
+      std::move(name),
+      {result, Operand::Amax},
+      [=](const NamedOperation& operation) { return SignatureOf(operation, tensors, !direction); },
+      [=](const NamedOperation& operation) {
+        return Define(ProblemOf(operation, tensors, direction));
+      },
+      {"activation", "expression", "tf32", "deterministic"}};
   if (direction) descriptor.options.emplace_back("axes");
   descriptor.takes_float8 = true;
   return descriptor;

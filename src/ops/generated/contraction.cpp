@@ -7,6 +7,7 @@
 #include "ops/verify/contraction_reference.hpp"
 #include "plan/any_size.hpp"
 #include "problem/lines.hpp"
+#include "problem/pointwise/functions.hpp"
 #include "runtime/handle_access.hpp"
 
 namespace kiln {
@@ -53,13 +54,19 @@ class ContractionDefinition final : public GeneratedDefinition {
       ++index;
     }
     AddUses(epilogue_, uses);
+    for (const auto& [operand, tensor] : problem_.quantization) uses.push_back({operand, tensor});
+    if (AmaxArgument(epilogue_.formula))
+      uses.push_back({Operand::Amax, VectorAlong(DataType::F32, 1), true});
     return uses;
   }
 
   std::vector<ScalarOperand> Scalars() const override { return epilogue_.scalars; }
 
   Kernels Load(const Handle& handle, const OperationOptions& options) const override {
-    if (problem_.Result().ElementCount() == 0) return {};
+    if (problem_.Result().ElementCount() == 0) {
+      if (!AmaxArgument(epilogue_.formula)) return {};
+      return KernelsOf(Executable(handle, MakePlan(problem_, PlanOptionsFor(handle))));
+    }
     if (options.is_non_blocking)
       return WithoutBlocking(handle, *this, options.tuning.workspace_bytes);
     return KernelsOf(LoadTuned(handle, *this, options.tuning).executable);

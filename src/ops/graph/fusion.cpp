@@ -72,8 +72,9 @@ class Fuser {
   /// it is checked as f32.
   DefinitionPtr DefineAsFloating(const GraphNode& node) const {
     NamedOperation operation = OperationOf(graph_, node);
+    std::erase_if(operation.tensors, [](const auto& entry) { return IsQuantization(entry.first); });
     for (auto& [operand, tensor] : operation.tensors) {
-      if (IsInteger(tensor.type) || IsFloat8(tensor.type))
+      if (IsInteger(tensor.type) || IsByteFloat(tensor.type))
         tensor = {DataType::F32, tensor.dims, tensor.strides};
     }
     try {

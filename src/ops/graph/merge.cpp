@@ -23,7 +23,8 @@ class Merger {
     }
     // Its bias keeps its name, which lets it have one dim.
     std::erase_if(merged_.operands, [&](const auto& use) {
-      return use.first != Operand::Bias && !IsOwn(*root->node, use.first);
+      return use.first != Operand::Bias && use.first != Operand::Amax &&
+             !IsQuantization(use.first) && !IsOwn(*root->node, use.first);
     });
     if (merged_.operands.contains(Operand::Bias))
       names_[merged_.operands[Operand::Bias]] = VariableName(Operand::Bias);

@@ -1,6 +1,9 @@
 #include "ops/verify/contraction_reference.hpp"
 
 #include "ops/verify/pointwise_reference.hpp"
+#include "ops/verify/quantized_reference.hpp"
+#include "ops/verify/sample.hpp"
+#include "problem/pointwise/functions.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -133,6 +136,27 @@ std::array<Factor, 2> FactorsOf(const Problem& problem, InputKind kind, std::uin
   return factors;
 }
 
+/// The largest magnitude among a result's elements. If there are too many to work out, it is from
+/// that of a sample to 1,000 times as much.
+Expected AmaxOf(const Problem& problem, const std::function<Expected(const Index&)>& value_at) {
+  constexpr std::int64_t kMostProducts = 1 << 26;
+  constexpr std::int64_t kFewestElements = 256;
+  const Tensor& result = problem.Result();
+  const std::int64_t count =
+      std::max(kMostProducts / (ReductionLength(problem) + 64), kFewestElements);
+  double least = 0;
+  double most = 0;
+  for (const SampledElement& element : SampleElements(result, count, 0)) {
+    const auto [value, tolerance] = value_at(IndexOf(result, element.ordinal));
+    if (std::isnan(value)) return {value};
+    least = std::max(least, std::abs(value) - tolerance);
+    most = std::max(most, std::abs(value) + tolerance);
+  }
+  if (std::isinf(least)) return {least};
+  if (count < result.ElementCount()) most *= 1000;
+  return {(least + most) / 2, (most - least) / 2};
+}
+
 }  // namespace
 
 std::int64_t ReductionLength(const Problem& problem) {
@@ -159,24 +183,39 @@ std::optional<ReferenceCase> ContractionReference(const Problem& problem, InputK
   }
   AddStandIns(epilogue.scalars, reference);
 
-  // A kernel may start its sums from these, so their rounding is part of the sum's.
-  ParsedExpression rest = epilogue;
-  const std::vector<Term> addends = rest.formula.TakeAddends();
-  reference.expected_at =
-      [=, whole = ExpressionReference(epilogue, reference.inputs, reference.scalars),
-       after_addends = ExpressionReference(rest, reference.inputs, reference.scalars)](
-          Operand, const Index& index) {
-        SumOfProducts sum{{}, factors};
+  const auto quantized = problem.quantization.empty()
+                             ? std::nullopt
+                             : std::optional(QuantizedReference(problem, seed, reference.inputs));
+
+  const auto through = [&](const Formula& formula) {
+    ParsedExpression whole = epilogue;
+    whole.formula = formula;
+    ParsedExpression rest = whole;
+    // A kernel may start its sums from these, so their rounding is part of the sum's.
+    const std::vector<Term> addends = rest.formula.TakeAddends();
+    return [problem, factors, quantized, addends,
+            all = ExpressionReference(whole, reference.inputs, reference.scalars),
+            after_addends = ExpressionReference(rest, reference.inputs, reference.scalars)](
+               const Index& index) {
+      SumOfProducts sum{quantized ? quantized->SumAt(index) : Sum(), factors};
+      if (!quantized) {
         std::visit([&](const auto& operation) { AddProducts(operation, index, sum); },
                    problem.operation);
-        const double products = sum.Total().value;
-        if (problem.Result().type == DataType::I32)
-          return Expected{whole.At(index, {products}).value};
-        for (const Term& addend : addends) sum.Add(whole.TensorAt(addend.index, index));
-        Expected expected = after_addends.At(index, sum.Total());
-        if (!addends.empty()) expected.value = whole.At(index, {products}).value;
-        return expected;
-      };
+      }
+      const double products = sum.Total().value;
+      if (problem.Result().type == DataType::I32) return Expected{all.At(index, {products}).value};
+      for (const Term& addend : addends) sum.Add(all.TensorAt(addend.index, index));
+      Expected expected = after_addends.At(index, sum.Total());
+      if (!addends.empty()) expected.value = all.At(index, {products}).value;
+      return expected;
+    };
+  };
+  reference.expected_at = [problem, result_at = through(epilogue.formula),
+                           magnitude_at =
+                               through(AmaxArgument(epilogue.formula).value_or(Formula()))](
+                              Operand result, const Index& index) {
+    return result == Operand::Amax ? AmaxOf(problem, magnitude_at) : result_at(index);
+  };
   return reference;
 }
 

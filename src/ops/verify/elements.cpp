@@ -11,6 +11,8 @@ double ValueOf(DataType type, std::uint32_t bits) {
   if (type == DataType::I32) return static_cast<std::int32_t>(bits);
   if (type == DataType::F32) return std::bit_cast<float>(bits);
   if (IsFloat8(type)) return Float8Format(type).Decode(static_cast<int>(bits));
+  if (type == DataType::E8M0)
+    return bits == kE8M0Nan ? std::nan("") : std::ldexp(1.0, static_cast<int>(bits) - kE8M0One);
   const auto narrow = static_cast<std::uint16_t>(bits);
   return type == DataType::Bf16 ? Bfloat16ToFloat(narrow) : HalfToFloat(narrow);
 }

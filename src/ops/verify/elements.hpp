@@ -24,6 +24,7 @@ inline std::uint32_t BitsOf(DataType type, float value) {
   if (IsInteger(type)) return static_cast<std::uint32_t>(static_cast<std::int32_t>(value));
   if (type == DataType::F32) return std::bit_cast<std::uint32_t>(value);
   if (IsFloat8(type)) return Float8Format(type).Encode(value);
+  if (type == DataType::E8M0) return std::bit_cast<std::uint32_t>(value) >> 23 & kE8M0Nan;
   if (type == DataType::Bf16) return std::bit_cast<std::uint32_t>(value) >> 16;
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t sign = bits >> 16 & 0x8000;
@@ -35,6 +36,7 @@ inline std::uint32_t BitsOf(DataType type, float value) {
 inline bool IsNan(DataType type, std::uint32_t bits) {
   if (type == DataType::F32) return (bits & 0x7FFFFFFF) > 0x7F800000;
   if (IsFloat8(type)) return std::isnan(Float8Format(type).Decode(static_cast<int>(bits)));
+  if (type == DataType::E8M0) return bits == kE8M0Nan;
   return !IsInteger(type) && (bits & 0x7FFF) > (type == DataType::F16 ? 0x7C00U : 0x7F80U);
 }
 

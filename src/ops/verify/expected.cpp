@@ -34,7 +34,11 @@ double ErrorShare(DataType type, double actual, Expected expected) {
   }
   if (IsFloat8(type)) {
     const double most = ValueOf(type, Float8Format(type).largest);
-    expected.value = std::clamp(expected.value, -most, most);
+    if (std::isfinite(expected.value)) {
+      expected.value = std::clamp(expected.value, -most, most);
+    } else if (!Float8Format(type).has_infinity) {
+      expected.value = std::nan("");
+    }
   }
   if (actual == expected.value) return 0;
   if (std::isnan(expected.value)) return std::isnan(actual) ? 0 : kInfinity;

@@ -58,6 +58,7 @@ void GuardedTensor::Reset() const {
 
 template <typename Word>
 Word GuardedTensor::Filler() const {
+  if (tensor_.type == DataType::E8M0) return kE8M0Nan;
   if (IsFloat8(tensor_.type) && values_) return static_cast<Word>(Float8Format(tensor_.type).nan);
   if (IsFloat8(tensor_.type) && !IsFnuz(tensor_.type)) return kOcpPoison;
   return static_cast<Word>(values_ ? kInputFiller : kPoison);

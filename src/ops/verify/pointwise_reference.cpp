@@ -1,5 +1,7 @@
 #include "ops/verify/pointwise_reference.hpp"
 
+#include "problem/pointwise/functions.hpp"
+
 namespace kiln {
 
 ExpressionReference::ExpressionReference(ParsedExpression expression, const InputValues& inputs,
@@ -10,7 +12,8 @@ ExpressionReference::ExpressionReference(ParsedExpression expression, const Inpu
     scalars_.push_back(static_cast<float>(value ? *value : scalars.at(*operand)));
   for (const Term& term : expression_.formula.terms) {
     functions_.emplace_back();
-    if (term.kind == Term::Kind::Call) functions_.back().emplace(term.function);
+    if (term.kind == Term::Kind::Call && term.function != kAmaxFunction)
+      functions_.back().emplace(term.function);
   }
 }
 
@@ -23,6 +26,7 @@ Expected ExpressionReference::At(const Index& index, const Expected& accumulator
   return expression_.formula.Evaluate<Expected>(
       [&](const Term& term, const std::vector<Expected>& arguments) {
         if (const auto& call = *function++) return (*call)(arguments);
+        if (term.function == kAmaxFunction) return arguments.front();
         if (term.kind == Term::Kind::Accumulator) return accumulator;
         if (term.kind == Term::Kind::Tensor) return Expected{TensorAt(term.index, index)};
         return Expected{term.kind == Term::Kind::Scalar ? scalars_[term.index] : term.constant};

@@ -88,7 +88,8 @@ std::vector<InterleavedTuning> Interleaved::Defaults() const {
     if (tunings.empty()) add(tiles.front());
   } else {
     // A channels-first layer has kernels enough, with its copies and two widths of store.
-    const bool is_channels_first = sizes[N].varies || task_.repack == Repack::Channels;
+    const bool is_channels_first =
+        sizes[N].varies || (task_.repack == Repack::Channels && task_.convolution() != nullptr);
     std::ranges::for_each(tiles.first(is_channels_first ? 1 : tiles.size()), add);
   }
   if (tunings.empty()) return {};

@@ -71,7 +71,8 @@ double Reach(const Contraction& part, IndexMap operand, Role role, std::int64_t 
 
 std::unique_ptr<Strategy> MakeInterleaved(const Task& task) {
   const Family family = InstructionsFor(task.problem, task.options).front().family;
-  if ((family != Family::Mfma && family != Family::Wmma) || task.decomposition.parts.empty())
+  if ((family != Family::Mfma && family != Family::Wmma) || task.decomposition.parts.empty() ||
+      task.zero_points)
     return nullptr;
   return std::make_unique<StrategyOf<Interleaved, InterleavedTuning>>(task);
 }
@@ -143,6 +144,7 @@ InterleavedPipeline Interleaved::MakePipeline(const InterleavedTuning& tuning,
                                false,
                                !tuning.is_ping_pong,
                                tuning.is_ping_pong};
+  if (task_.scales) SetScaling(pipeline);
   if (!pipeline.IsDirect() && !HasRegistersFor(pipeline)) pipeline.reads_ahead = false;
   const auto [accumulators, others] = EstimateRegisters(pipeline);
   pipeline.has_agprs = std::cmp_greater(accumulators + others, architecture_.registers.max_vgprs);
@@ -179,6 +181,9 @@ Interleaved::RegisterUse Interleaved::EstimateRegisters(const InterleavedPipelin
       others += 3 * tile.loads_in_piece;
     if (tile.has_lane_offsets) others += tile.is_direct ? 2 * loads + 2 : 2;
   }
+  // Each scale has an offset, a value and the next step's.
+  if (task_.scales) others += 3 * (pipeline.ScaleLoads(A) + pipeline.ScaleLoads(B));
+  if (pipeline.scaling == Scaling::Promoted) others += 4 * instruction_.AccumulatorsPerLane();
   return {pipeline.m * pipeline.n / pipeline.Threads(), others};
 }
 
@@ -189,6 +194,10 @@ bool Interleaved::HasRegistersFor(const InterleavedPipeline& pipeline) const {
       CeilDiv(pipeline.waves_m * pipeline.waves_n, architecture_.compute_unit.simds);
   const auto most =
       std::min<std::int64_t>(file.max_vgprs + file.max_agprs, file.vgprs_per_simd / waves_per_simd);
+  // Only matrix instructions can add to an AGPR.
+  if (pipeline.scaling == Scaling::Promoted &&
+      std::cmp_greater(accumulators + others, file.max_vgprs))
+    return false;
   // With every AGPR taken, LLVM copies accumulators about in the loop.
   return accumulators + others <= most && std::cmp_less(accumulators, file.max_vgprs) &&
          std::cmp_less_equal(others, file.max_vgprs);
@@ -207,6 +216,7 @@ std::optional<std::string> Interleaved::WhyUnfit(const InterleavedTuning& tuning
       return "it cannot transpose this type";
   }
   const InterleavedPipeline pipeline = MakePipeline(tuning, index);
+  if (auto reason = WhyUnscalable(pipeline)) return reason;
   for (const OperandTile& tile : pipeline.operands) {
     if (tile.rows % tile.RowsInBlock() != 0 ||
         tile.Bytes() % (kChunkBytes * tile.loads_in_piece * pipeline.Threads()) != 0)

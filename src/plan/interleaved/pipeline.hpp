@@ -23,6 +23,13 @@ enum class BoundsCheck {
   PerLane,  ///< Each lane carries the coordinates of its own k.
 };
 
+/// How block scales meet the products.
+enum class Scaling {
+  None,
+  Promoted,       ///< A substep's sums start from zero, and are then scaled and added.
+  InInstruction,  ///< CDNA 4's MFMA takes an E8M0 for each 32 terms.
+};
+
 /// One operand's tile: which thread loads which 16 bytes, and where they lie in LDS. The templates
 /// run on ints in the planner and its tests, and on MLIR values in the lowering.
 struct OperandTile {
@@ -137,6 +144,10 @@ struct InterleavedPipeline : TileShape {
     return operands[operand].rows / Waves(operand) / instruction.m;
   }
   int Loads(IndexMap operand) const { return operands[operand].Bytes() / kChunkBytes / Threads(); }
+  /// Of a lane, in each step.
+  int ScaleLoads(IndexMap operand) const {
+    return static_cast<int>(CeilDiv(Tiles(operand), tiles_per_scale[operand]));
+  }
   /// As gfx950's for fp8 does. A step's halves are then halves of the rows, not of k.
   bool InstructionSpansStep() const { return instruction.k == k; }
   bool IsDirect() const { return operands[A].is_direct; }
@@ -150,7 +161,7 @@ struct InterleavedPipeline : TileShape {
   static auto Fields(auto& self) {
     return std::tie(self.m, self.n, self.k, self.instruction, self.waves_m, self.waves_n,
                     self.stages, self.operands, self.has_agprs, self.reads_ahead, self.is_ping_pong,
-                    self.tiles_per_pass);
+                    self.tiles_per_pass, self.scaling, self.tiles_per_scale);
   }
 
   Instruction instruction;
@@ -162,6 +173,8 @@ struct InterleavedPipeline : TileShape {
   bool reads_ahead = false;  ///< Fragments are read half a step early, into registers of their own.
   bool is_ping_pong = false;
   int tiles_per_pass = 1;
+  Scaling scaling = Scaling::None;
+  std::array<int, 2> tiles_per_scale{1, 1};  ///< A wave's consecutive tiles that share one.
 };
 
 }  // namespace kiln

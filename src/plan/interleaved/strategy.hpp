@@ -42,6 +42,8 @@ class Interleaved {
   std::int64_t WorkgroupCount(const InterleavedTuning& tuning) const;
 
   bool HasLoadsToLds() const;
+  void SetScaling(InterleavedPipeline& pipeline) const;
+  std::optional<std::string> WhyUnscalable(const InterleavedPipeline& pipeline) const;
 
   const Task& task_;
   const Architecture& architecture_;

@@ -64,7 +64,12 @@ std::unique_ptr<Strategy> MakeTiled(const Task& task) {
 }
 
 Tiled::Tiled(const Task& task)
-    : task_(task), instructions_(InstructionsFor(task.problem, task.options)) {}
+    : task_(task), instructions_(InstructionsFor(task.problem, task.options)) {
+  // One read of LDS must lie within a block.
+  std::erase_if(instructions_, [&](const Instruction& instruction) {
+    return task.scales && instruction.Depth(task.problem.OperandType()) > task.scales->k_block;
+  });
+}
 
 std::vector<std::string> Tiled::InstructionNames() const {
   std::vector<std::string> names;
@@ -98,8 +103,11 @@ TiledPipeline Tiled::MakeTiling(const TiledTuning& tuning, const Contraction& pa
     staging.piece_depth = staging.is_along_k
                               ? along_k
                               : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
-    staging.is_async = staging.is_along_k && along_k * bytes >= 4 && task_.Has("HasAsyncCopy");
+    staging.is_async = staging.is_along_k && along_k * bytes >= 4 && task_.Has("HasAsyncCopy") &&
+                       !(task_.zero_points && part.BoundCount(index_map) > 0);
   }
+  if (task_.scales)
+    tiling.scaled_blocks = static_cast<int>(CeilDiv(tiling.k, task_.scales->k_block));
 
   tiling.tiles_per_pass = tiling.m / tiling.waves_m / tiling.instruction.m;
   while (tiling.tiles_per_pass > 1 && tiling.PassBytes() > tiling.stages * tiling.StageBytes())
@@ -114,6 +122,12 @@ int Tiled::EstimateRegisters(const TiledPipeline& tiling, const Contraction& par
   int registers =
       kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
       fragments * instruction.ChunksPerLane(task_.problem.OperandType()) * kChunkBytes / 4;
+  // For a tile's own sums and its scales, or for the sums of rows and of columns.
+  if (task_.scales) registers += (fragments + 2) * instruction.AccumulatorsPerLane() + 16;
+  if (task_.zero_points) {
+    registers +=
+        (fragments + tiling.m / tiling.waves_m / instruction.m) * instruction.AccumulatorsPerLane();
+  }
   for (const IndexMap index_map : {A, B}) {
     const int per_row = (task_.has_wide_offsets ? 2 : 1) +
                         part.BoundCount(index_map) * (task_.has_wide_indices ? 2 : 1);

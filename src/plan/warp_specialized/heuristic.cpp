@@ -182,8 +182,8 @@ std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Defaults() const {
   auto rungs = task_.SumsPixels() ? RungsForWeights(large, small) : RungsForAnySize(small);
   // The copies' kernels, and a second width of store, count against a layer's few.
   constexpr std::size_t kFewRungs = 3;
-  if (!task_.SumsPixels() && (part.sizes[N].varies || task_.repack != Repack::None))
-    rungs.resize(kFewRungs);
+  const bool has_copies = task_.repack != Repack::None && task_.convolution() != nullptr;
+  if (!task_.SumsPixels() && (part.sizes[N].varies || has_copies)) rungs.resize(kFewRungs);
 
   std::vector<WarpSpecializedTuning> tunings;
   for (const std::vector<WarpSpecializedTuning>& alternatives : rungs) {

@@ -5,6 +5,7 @@
 #include "problem/lines/own_flags.hpp"
 #include "problem/operands.hpp"
 #include "problem/pointwise/functions.hpp"
+#include "problem/quantization.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -17,7 +18,7 @@ using Aliases = std::initializer_list<std::pair<std::string_view, std::string_vi
 
 // Supported only when they are off.
 constexpr std::string_view kFeatures =
-    "alphai betai amaxScaleA amaxScaleB amaxD use_e gradient grouped_gemm swizzleA swizzleB "
+    "alphai betai amaxScaleA amaxScaleB use_e gradient grouped_gemm swizzleA swizzleB "
     "batch_mode compute_input_typeA compute_input_typeB";
 
 std::vector<std::string> NamesOf(std::initializer_list<std::string_view> lists) {
@@ -39,7 +40,8 @@ std::string BenchFlagName(std::string_view flag) {
   static const std::vector<std::string> names = NamesOf(
       {"m n k lda ldb ldc ldd stride_a stride_b stride_c stride_d batch_count transA transB alpha "
        "beta function precision a_type b_type c_type d_type compute_type math_mode bias_vector "
-       "bias_type bias_source activation_type scaleA scaleB scaleC scaleD scaleAlpha_vector tf32 "
+       "bias_type bias_source activation_type scaleA scaleB scaleC scaleD scaleAlpha_vector amaxD "
+       "tf32 "
        "deterministic",
        kFeatures,
        // These steer the benchmark, or matter only to the features above.
@@ -103,12 +105,12 @@ std::string Scaled(std::string text, const Problem& problem,
 }
 
 /// The C that BLAS adds is the residual. The fixed epilogue serves where it can.
-void AddAlphaAndBeta(const Flags& flags, Problem& problem, const Tensor& c) {
+void AddAlphaAndBeta(const Flags& flags, Problem& problem, const Tensor& c, bool has_amax = false) {
   const float alpha = flags.Real("alpha", 1);
   const float beta = flags.Real("beta", 0);
   if (beta == 0) problem.expression.tensors.erase(kScaleC);
   const bool is_like_result = beta == 0 || c == problem.Result();
-  if (alpha == 1 && (beta == 0 || beta == 1) && is_like_result &&
+  if (alpha == 1 && (beta == 0 || beta == 1) && is_like_result && !has_amax &&
       problem.expression == Expression()) {
     problem.epilogue.has_residual = beta == 1;
     return;
@@ -121,8 +123,8 @@ void AddAlphaAndBeta(const Flags& flags, Problem& problem, const Tensor& c) {
                   {kScaleC});
   if (fixed.has_bias) sum += " + bias";
   std::string& text = problem.expression.text = ActivationText(fixed.activation, sum);
-  if (problem.expression.tensors.contains(kScaleD))
-    text = Scaled("(" + text + ")", problem, {kScaleD});
+  if (has_amax || problem.expression.tensors.contains(kScaleD))
+    text = Scaled(fmt::format("{}({})", has_amax ? kAmaxFunction : "", text), problem, {kScaleD});
   if (!is_like_result) problem.expression.tensors[Operand::Residual] = c;
 }
 
@@ -157,7 +159,7 @@ class BenchReader {
                                                Matrix("a", k, m, IsTransposed("transA")), d});
     ReadBiasAndActivation(problem);
     ReadScales(problem);
-    AddAlphaAndBeta(flags_, problem, c);
+    AddAlphaAndBeta(flags_, problem, c, IsOn("amaxD"));
     problem.allows_tf32 |= AllowsTf32() && TypeOf("a") == DataType::F32;
     problem.Validate();
     return problem;
@@ -237,7 +239,7 @@ class BenchReader {
     problem.epilogue.activation = found->second;
   }
 
-  /// 1 is one number, and 2 a vector. BLAS's rows are kiln's columns.
+  /// 1 is one number, 2 a vector and 3 MX's blocks. BLAS's A is kiln's B.
   void ReadScales(Problem& problem) const {
     const auto add = [&](Operand scale, std::optional<int> dim) {
       std::vector<std::int64_t> dims{1, 1, 1};
@@ -248,10 +250,15 @@ class BenchReader {
          {std::tuple("scaleA", kScaleA, 2), {"scaleB", kScaleB, 1}}) {
       if (!IsOn(name)) continue;
       const std::string mode = flags_.Text(name);
-      if (!IsOneOf(mode, {"1", "2", "", "true"}))
-        flags_.Refuse(name, "expected 1 for a scalar or 2 for a vector; blocks are not supported",
+      if (mode == "3") {
+        AddBlockScales(problem, dim == 1 ? Operand::AScale : Operand::BScale, DataType::E8M0,
+                       kMxBlock, true);
+      } else if (IsOneOf(mode, {"1", "2", "", "true"})) {
+        add(scale, mode == "2" ? std::optional(dim) : std::nullopt);
+      } else {
+        flags_.Refuse(name, "expected 1 for a scalar, 2 for a vector or 3 for blocks of 32",
                       Status::Unsupported);
-      add(scale, mode == "2" ? std::optional(dim) : std::nullopt);
+      }
     }
     if (IsOn("scaleC")) add(kScaleC, std::nullopt);
     if (IsOn("scaleD")) add(kScaleD, std::nullopt);

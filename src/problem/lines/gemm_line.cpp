@@ -2,15 +2,20 @@
 
 #include "problem/flags.hpp"
 #include "problem/lines/own_flags.hpp"
+#include "problem/quantization.hpp"
 #include "support/fail.hpp"
+
+#include <bit>
 
 namespace kiln {
 namespace {
 
 std::string NameOf(std::string_view flag, bool is_strict) {
-  static const std::vector<std::string> names = WithOwnFlags(
-      {"t", "out_datatype", "transA", "transB", "transC", "g", "m", "n", "k", "operation"},
-      {"a", "b", "c"});
+  static const std::vector<std::string> names =
+      WithOwnFlags({"t", "out_datatype", "transA", "transB", "transC", "g", "m", "n", "k",
+                    "operation", "scaledGemm", "quantBlockSize", "scale_a_dtype", "scale_b_dtype",
+                    "transScaleA", "transScaleB"},
+                   {"a", "b", "c"});
   return CheckFlagName(flag, names, is_strict);
 }
 
@@ -22,7 +27,29 @@ bool IsTransposed(const Tensor& tensor) {
   return IsPacked(tensor, true) && !IsPacked(tensor, false);
 }
 
+void ReadScaledGemm(const Flags& flags, Problem& problem) {
+  const bool is_scaled =
+      flags.Has("scaledGemm") && (flags.Text("scaledGemm").empty() || flags.Switch("scaledGemm"));
+  if (!is_scaled) return;
+  const std::int64_t block = flags.Integer("quantBlockSize", {1}, kMxBlock);
+  if (!std::has_single_bit(static_cast<std::uint64_t>(block)))
+    flags.Refuse("quantBlockSize", "expected a power of two", Status::Unsupported);
+  AddBlockScales(problem, Operand::AScale, flags.Type("scale_a_dtype", DataType::E8M0), block,
+                 !flags.Switch("transScaleA"));
+  AddBlockScales(problem, Operand::BScale, flags.Type("scale_b_dtype", DataType::E8M0), block,
+                 !flags.Switch("transScaleB"));
+}
+
 }  // namespace
+
+void AddBlockScales(Problem& problem, Operand scale, DataType type, std::int64_t block,
+                    bool is_along_k) {
+  const int position = scale == Operand::AScale ? 0 : 1;
+  std::vector<std::int64_t> dims = problem.Tensors()[position]->dims;
+  std::int64_t& k = dims[SummedDim(problem, position)];
+  k = (k + block - 1) / block;
+  problem.quantization[scale] = Matrices(type, dims, is_along_k == (position == 1));
+}
 
 Tensor Matrices(DataType type, const std::vector<std::int64_t>& dims, bool is_transposed) {
   return Tensor::Packed(type, dims, is_transposed ? std::vector{0, 2, 1} : std::vector{0, 1, 2});
@@ -44,6 +71,7 @@ Problem ParseGemmLine(std::span<const std::string> words, bool is_strict) {
            ReadView(flags, "b",
                     Matrices(types ? types->back() : type, {batch, k, n}, flags.Switch("transB"))),
            ReadView(flags, "c", Matrices(result, {batch, m, n}, flags.Switch("transC")))});
+  ReadScaledGemm(flags, problem);
   ReadEpilogue(flags, problem);
   problem.Validate();
   return problem;

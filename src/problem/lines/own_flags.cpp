@@ -4,6 +4,7 @@
 #include "problem/operands.hpp"
 #include "problem/pointwise/functions.hpp"
 #include "problem/pointwise/parsed_expression.hpp"
+#include "problem/quantization.hpp"
 #include "problem/tensor_text.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
@@ -76,7 +77,9 @@ std::vector<std::string> WithOwnFlags(std::vector<std::string> names,
                                       const std::vector<std::string>& tensors) {
   names.insert(names.end(), {"bias", "residual", "activation", "alpha", "beta", "gamma", "tf32",
                              "deterministic", "epilogue"});
-  for (const std::string& variable : VariableNames()) names.push_back("epilogue_" + variable);
+  for (const std::string& variable : VariableNames()) {
+    names.push_back(IsQuantization(*FindVariable(variable)) ? variable : "epilogue_" + variable);
+  }
   for (const std::string& tensor : tensors) {
     names.insert(names.end(), {tensor + "_strides", tensor + "_alignment"});
   }
@@ -149,9 +152,16 @@ std::string SpellExpression(std::string_view name, std::string_view text) {
 }
 
 Problem ReadOptions(const Flags& flags, decltype(Problem::operation) operation) {
-  return {.operation = std::move(operation),
-          .allows_tf32 = flags.Switch("tf32"),
-          .is_deterministic = flags.Switch("deterministic")};
+  Problem problem{.operation = std::move(operation),
+                  .allows_tf32 = flags.Switch("tf32"),
+                  .is_deterministic = flags.Switch("deterministic")};
+  for (const bool is_gemm : {true, false}) {
+    for (const Operand operand : QuantizationOperands(is_gemm)) {
+      if (const std::string name = VariableName(operand); flags.Has(name))
+        problem.quantization[operand] = ReadTensor(flags, name);
+    }
+  }
+  return problem;
 }
 
 std::string SpellOptions(const Problem& problem) {
@@ -166,6 +176,8 @@ std::string SpellOptions(const Problem& problem) {
     text += fmt::format(" --epilogue_{} {}", VariableName(operand), TensorText(tensor));
   for (const auto& [operand, value] : expression.scalars)
     text += fmt::format(" --epilogue_{} {}", VariableName(operand), value);
+  for (const auto& [operand, tensor] : problem.quantization)
+    text += fmt::format(" --{} {}", VariableName(operand), TensorText(tensor));
   if (problem.allows_tf32) text += " --tf32 1";
   if (problem.is_deterministic) text += " --deterministic 1";
   return text;

@@ -133,6 +133,7 @@ int Inline(const Formula& formula, const std::vector<int>* parameters, Formula& 
   const auto& texts = PerProcess<FunctionTable>().texts;
   return formula.Evaluate<int>([&](Term term, const std::vector<int>& arguments) {
     if (term.kind == Term::Kind::Tensor && parameters != nullptr) return parameters->at(term.index);
+    if (term.function == kAmaxFunction) return arguments.front();
     if (const auto found = texts.find(term.function); found != texts.end())
       return Inline(BodyOf(found->second), &arguments, expanded);
     term.arguments = arguments;
@@ -167,7 +168,8 @@ const std::map<std::string, std::size_t, std::less<>>& FunctionArities() {
 }
 
 void CheckCall(std::string_view function, std::size_t argument_count) {
-  const auto found = FunctionArities().find(function);
+  // It takes one argument, as this does.
+  const auto found = FunctionArities().find(function == kAmaxFunction ? "identity" : function);
   if (found == FunctionArities().end()) {
     std::vector<std::string> names;
     for (const auto& [name, count] : FunctionArities()) names.push_back(name);
@@ -178,6 +180,12 @@ void CheckCall(std::string_view function, std::size_t argument_count) {
     Fail(Status::InvalidArgument, "{} takes {} argument(s), but is given {}", function,
          found->second, argument_count);
   }
+}
+
+std::optional<Formula> AmaxArgument(const Formula& formula) {
+  const auto call = std::ranges::find(formula.terms, kAmaxFunction, &Term::function);
+  if (call == formula.terms.end()) return std::nullopt;
+  return formula.Below(call->arguments.front());
 }
 
 std::string_view FunctionOf(ActivationMode mode) { return kModeFunctions[static_cast<int>(mode)]; }

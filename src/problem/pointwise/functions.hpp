@@ -7,6 +7,7 @@
 #include <kiln/activation.hpp>
 
 #include <map>
+#include <optional>
 
 namespace kiln {
 
@@ -46,6 +47,11 @@ void CheckCall(std::string_view function, std::size_t argument_count);
 
 /// NAME_backward(x, dy, parameters...) is dy times the derivative of NAME(x, parameters...).
 inline constexpr std::string_view kBackwardSuffix = "_backward";
+
+/// amax(x) is x. It also has a convolution or GEMM write the largest |x| of all its elements.
+inline constexpr std::string_view kAmaxFunction = "amax";
+/// The formula of its argument; nothing unless it is called.
+std::optional<Formula> AmaxArgument(const Formula& formula);
 
 /// The function that a mode is. It takes x, then as many of alpha, beta and gamma as it uses.
 std::string_view FunctionOf(ActivationMode mode);

@@ -16,7 +16,11 @@ namespace {
 constexpr std::string_view kAccumulatorName = "acc";
 
 Operand RequireVariable(std::string_view name) {
-  if (const auto operand = FindVariable(name)) return *operand;
+  if (const auto operand = FindVariable(name)) {
+    if (IsQuantization(*operand) || *operand == Operand::Amax)
+      Fail(Status::InvalidArgument, "an expression cannot read {}", name);
+    return *operand;
+  }
   std::vector<std::string> names = VariableNames();
   names.emplace_back(kAccumulatorName);
   Fail(Status::InvalidArgument, "an expression has no variable '{:.80}'; the nearest is {}", name,
@@ -37,6 +41,7 @@ class ExpressionReader {
     parsed_.formula = Formula::Parse(
         expression_.text, {[&](std::string_view name) { return Variable(name); },
                            [&](float value) { return AddScalar({std::nullopt, value}); }});
+    CheckAmax();
     for (const auto& [operand, tensor] : expression_.tensors) {
       if (std::ranges::count(parsed_.tensors, operand, &TensorOperand::operand) == 0)
         Fail(Status::InvalidArgument, "the expression has no tensor {}", VariableName(operand));
@@ -50,6 +55,13 @@ class ExpressionReader {
   }
 
  private:
+  void CheckAmax() const {
+    const auto calls = std::ranges::count(parsed_.formula.terms, kAmaxFunction, &Term::function);
+    if (calls > 1) Fail(Status::InvalidArgument, "an expression can call amax only once");
+    if (calls == 1 && (problem_ == nullptr || problem_->ResultIndex() != 2))
+      Fail(Status::Unsupported, "only a GEMM's or a forward convolution's epilogue can call amax");
+  }
+
   Term Variable(std::string_view name) {
     if (name == kAccumulatorName) {
       if (has_accumulator_) return {};
@@ -182,7 +194,8 @@ std::vector<Operand> VariablesOf(std::string_view text) {
       operands.push_back(RequireVariable(name));
     return Term();
   };
-  Formula::Parse(text, {note, [](float) { return Term(); }});
+  if (AmaxArgument(Formula::Parse(text, {note, [](float) { return Term(); }})))
+    operands.push_back(Operand::Amax);
   return operands;
 }
 

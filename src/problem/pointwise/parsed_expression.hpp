@@ -41,7 +41,7 @@ struct ParsedExpression {
   std::vector<ScalarOperand> scalars{};
 };
 
-/// The operands that a text names. Throws if it cannot be read.
+/// The operands that a text names, and Amax if it calls that. Throws if it cannot be read.
 std::vector<Operand> VariablesOf(std::string_view text);
 
 }  // namespace kiln

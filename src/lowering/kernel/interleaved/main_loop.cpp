@@ -21,6 +21,7 @@ class InterleavedKernel {
         wave_index_(memory_.WaveIndex()) {}
 
   void Emit() {
+    if (kernel_.spec.scales) EmitAll(wave_.ScaleLoads(slice_.Opening()));
     pipeline_.is_ping_pong ? PingPong() : pipeline_.IsDirect() ? DirectToLds() : ThroughRegisters();
     WriteInterleavedTile(kernel_, tile_, wave_index_, wave_.accumulators());
   }
@@ -48,6 +49,7 @@ class InterleavedKernel {
       schedule.Spread(0, all_read, are_early ? advances + addresses : advances);
 
       schedule.At(all_read, [&] { machine_.Barrier(); });
+      schedule.Spread(all_read, all_read, NextScaleLoads(turn));
       WriteAndLoad(all_read, std::max(all_read, all_written - schedule.LdsLatency()),
                    are_early ? wave_.Loads() : Pairs(addresses, wave_.Loads()), schedule);
       schedule.At(all_written, [&] { machine_.Barrier(); });
@@ -132,6 +134,7 @@ class InterleavedKernel {
       schedule.Spread(start, middle - start, wave_.Reads(stage, 1, A));
       schedule.Spread(start, middle, {refill.begin(), refill.begin() + early});
       schedule.At(middle, [&] { WaitForAllWaves((stages - 2) * loads + early); });
+      schedule.Spread(middle, middle, NextScaleLoads(turn));
       schedule.Spread(middle, schedule.end(), wave_.Reads(next, 0) + wave_.Reads(next, 1, B));
       schedule.Spread(middle, schedule.end(),
                       Actions(refill.begin() + early, refill.end()) + wave_.AdvanceCursors());
@@ -150,9 +153,10 @@ class InterleavedKernel {
     kernel_.ir.If(is_ahead ^ 1, [&] { memory_.BareBarrier(); });
 
     RepeatOverStages([&](Int turn, int stage) {
+      const Actions multiplies = wave_.Multiplies();
+      EmitAll(NextScaleLoads(turn));
       EmitAll(wave_.Addresses(slice_.At(turn + 1)) + wave_.LoadsToLds(1 - stage) +
               wave_.AdvanceCursors());
-      const Actions multiplies = wave_.Multiplies();
       const auto count = std::ssize(multiplies) / wave_.substeps();
       for (int substep = 0; substep < wave_.substeps(); ++substep) {
         EmitAll(wave_.Reads(stage, substep));
@@ -164,6 +168,11 @@ class InterleavedKernel {
       }
     });
     kernel_.ir.If(is_ahead, [&] { memory_.BareBarrier(); });
+  }
+
+  /// They come before the step's other loads, so that the wait for them is not for those too.
+  Actions NextScaleLoads(Int turn) {
+    return kernel_.spec.scales ? wave_.ScaleLoads(slice_.At(turn + 1)) : Actions();
   }
 
   /// Of a step that does not follow the one before.

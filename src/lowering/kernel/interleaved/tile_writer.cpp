@@ -66,7 +66,7 @@ class TileWriter {
 
   Value ReadRun(Int row, Int column) const {
     const int count = std::min(spec_.result_vector, kCellsInChunk);
-    const Type type = ir_.VectorOf(AccumulatorOf(spec_.TypeOf(A)), count);
+    const Type type = ir_.VectorOf(spec_.sum_type, count);
     Values cells;
     for (int first = 0; first < spec_.result_vector; first += count) {
       const Value address = ir_.Advance(lds_, CellOf(row, column + first), 4);
@@ -109,10 +109,12 @@ class TileWriter {
         // Past the edge it reads the last place, since a branch would part the loads.
         const Point place = writer_.Row(Min(m, kernel_.Size(M) - 1)) +
                             writer_.Column(Min(n, kernel_.Size(N) - vector));
-        const Value results = writer_.Finish(place, ReadRun(row, column));
-        finished.emplace_back((run < run.Like(pipeline_.PassRows() * across)) &
-                                  (m < kernel_.Size(M)) & (n < kernel_.Size(N)),
-                              place, results);
+        const auto has_results = [&] {
+          return (run < run.Like(pipeline_.PassRows() * across)) & (m < kernel_.Size(M)) &
+                 (n < kernel_.Size(N));
+        };
+        const Value results = writer_.Finish(place, ReadRun(row, column), has_results);
+        finished.emplace_back(has_results(), place, results);
       }
       // A store counts as a load does, so none may come before the last wait for those.
       for (const auto& result : finished) kernel_.machine.Finish(std::get<Value>(result));

@@ -8,9 +8,11 @@ Wave::Wave(const Kernel& kernel, const Kernel::Tile& tile, Int first_step)
       multiplier_(Multiplier::For(kernel)),
       substep_depth_(pipeline_.instruction.Depth(kernel.spec.TypeOf(A))),
       substeps_(pipeline_.k / substep_depth_),
+      issues_(substep_depth_ / pipeline_.instruction.k),
       paths_{OperandPath(kernel, A, tile, first_step), OperandPath(kernel, B, tile, first_step)} {
-  const Type type = kernel.ir.VectorOf(AccumulatorOf(kernel.spec.TypeOf(A)),
-                                       pipeline_.instruction.AccumulatorsPerLane());
+  if (kernel.spec.scales) scales_.emplace(kernel, tile);
+  const Type type =
+      kernel.ir.VectorOf(kernel.spec.sum_type, pipeline_.instruction.AccumulatorsPerLane());
   accumulators_.assign(static_cast<std::size_t>(pipeline_.Tiles(A)) * pipeline_.Tiles(B),
                        kernel.ir.Zero(type));
 }
@@ -59,6 +61,10 @@ Actions Wave::LoadsToLds(int stage) {
   });
 }
 
+Actions Wave::ScaleLoads(const TileAddresses::Step& step) {
+  return scales_ ? scales_->Loads(step) : Actions();
+}
+
 Actions Wave::Writes() {
   Actions actions;
   for (const IndexMap operand : {A, B}) {
@@ -97,7 +103,26 @@ bool Wave::IsReadAhead(IndexMap operand, int substep) const {
   return pipeline_.reads_ahead && (substep == 0 || (operand == B && pipeline_.IsDirect()));
 }
 
+// B comes first, so that a lane's results run along n.
+void Wave::Issue(Value a, Value b, int i, int j, int issue) {
+  Machine& machine = kernel_.machine;
+  Value& sum = accumulators_[i * pipeline_.Tiles(B) + j];
+  if (!scales_) {
+    sum = machine.IssueMatrixInstruction(b, a, sum);
+  } else if (pipeline_.scaling == Scaling::InInstruction) {
+    sum = machine.IssueScaledMatrixInstruction(b, a, sum,
+                                               {scales_->WordOf(B, j), scales_->WordOf(A, i)});
+  } else {
+    if (issue == 0)
+      product_ = kernel_.ir.Zero(
+          kernel_.ir.VectorOf(AccumulatorOf(kernel_.spec.TypeOf(A)), Ir::CountOf(sum)));
+    product_ = machine.IssueMatrixInstruction(b, a, product_);
+    if (issue + 1 == issues_) scales_->Promote(product_, i, j, sum);
+  }
+}
+
 Actions Wave::Multiplies() {
+  if (scales_) scales_->BeginStep();
   const auto ahead = std::make_shared<const Fragments>(fragments_);
   const auto part = [ahead, this](IndexMap operand, int substep, int tile, int issue) {
     const Fragments& fragments = IsReadAhead(operand, substep) ? *ahead : fragments_;
@@ -105,14 +130,11 @@ Actions Wave::Multiplies() {
   };
   const int tiles_m = pipeline_.Tiles(A);
   const int tiles_n = pipeline_.Tiles(B);
-  const int issues = substep_depth_ / pipeline_.instruction.k;
   Actions actions;
   const auto add = [&](int substep_of_a, int i, int substep_of_b, int j, int issue) {
     actions.emplace_back([=, this] {
-      // B comes first, so that a lane's results run along n.
       const Value b = part(B, substep_of_b, j, issue);
-      Value& sum = accumulators_[i * tiles_n + j];
-      sum = kernel_.machine.IssueMatrixInstruction(b, part(A, substep_of_a, i, issue), sum);
+      Issue(part(A, substep_of_a, i, issue), b, i, j, issue);
     });
   };
   if (pipeline_.InstructionSpansStep()) {
@@ -124,19 +146,24 @@ Actions Wave::Multiplies() {
     for (int j = 0; j < tiles_n; ++j) {
       for (int i = middle; i < tiles_m; ++i) add(1, i, HalfOf(B, j), j, 0);
     }
-    return actions;
-  }
-  for (int substep = 0; substep < substeps_; ++substep) {
-    for (int i = 0; i < tiles_m; ++i) {
-      for (int each = 0; each < issues * tiles_n; ++each)
-        add(substep, i, substep, each % tiles_n, each / tiles_n);
+  } else {
+    // A product that is to be promoted is finished before the next is begun.
+    const int across = pipeline_.scaling == Scaling::Promoted ? 1 : tiles_n;
+    for (int substep = 0; substep < substeps_; ++substep) {
+      for (int i = 0; i < tiles_m; ++i) {
+        for (int each = 0; each < issues_ * tiles_n; ++each)
+          add(substep, i, substep, each / (across * issues_) + each % across,
+              each / across % issues_);
+      }
     }
   }
+  if (scales_) actions.back() = Pairs({actions.back()}, {[this] { scales_->CatchUp(); }}).front();
   return actions;
 }
 
 void Wave::ForEachCarried(llvm::function_ref<void(Value&)> visit) {
   std::ranges::for_each(accumulators_, visit);
+  if (scales_) scales_->ForEachCarried(visit);
   for (auto& [place, chunks] : fragments_) {
     if (IsReadAhead(std::get<0>(place), std::get<1>(place))) std::ranges::for_each(chunks, visit);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lowering/kernel/interleaved/operand.hpp"
+#include "lowering/kernel/interleaved/scales.hpp"
 #include "lowering/kernel/interleaved/schedule.hpp"
 #include "lowering/kernel/multiplier.hpp"
 
@@ -29,12 +30,14 @@ class Wave {
   Actions Addresses(const TileAddresses::Step& step);
   Actions Loads();
   Actions LoadsToLds(int stage);
+  /// None unless the operands have block scales.
+  Actions ScaleLoads(const TileAddresses::Step& step);
   /// Of what was loaded, piece by piece.
   Actions Writes();
   /// In the order in which they are needed.
   Actions Reads(int stage, int substep, std::optional<IndexMap> only = {});
-  /// One for each matrix instruction, substep by substep. Fragments that are read a step ahead are
-  /// taken as they are now.
+  /// One for each matrix instruction, substep by substep. Scales, and fragments that are read a
+  /// step ahead, are taken as they are now.
   Actions Multiplies();
 
   /// A loop that carries the registers.
@@ -47,6 +50,8 @@ class Wave {
   int HalfOf(IndexMap operand, int tile) const { return 2 * tile / pipeline_.Tiles(operand); }
   bool IsReadAhead(IndexMap operand, int substep) const;
   Actions ForEachLoad(const std::function<void(IndexMap, int load)>& emit) const;
+  /// One matrix instruction of tiles i and j. `issue` counts those of the substep.
+  void Issue(Value a, Value b, int i, int j, int issue);
   void ForEachCarried(llvm::function_ref<void(Value&)> visit);
 
   const Kernel& kernel_;
@@ -54,9 +59,12 @@ class Wave {
   std::unique_ptr<Multiplier> multiplier_;
   int substep_depth_;
   int substeps_;
+  int issues_;  // For each pair of tiles, in a substep.
   std::array<OperandPath, 2> paths_;
+  std::optional<WaveScales> scales_;
 
   Values accumulators_;
+  Value product_;  // So far, of the one that is to be promoted next.
   std::array<TileAddresses::LaneCursors, 2> cursors_;
   std::array<std::map<int, TileAddresses::Source>, 2> sources_;
   Fetched fetched_;

@@ -170,15 +170,15 @@ Int ConsumerEpilogue::WriteOut(Values accumulators, Int buffer) const {
   const KernelSpec& spec = workgroup_.spec;
   const WgmmaLayout& layout = warpgroup_.layout;
   if (spec.recheck) accumulators = Rechecked(accumulators);
-  const auto apply = [&](const Point& place, int first, int count) {
+  const auto apply = [&](const Point& place, Int has_results, int first, int count) {
     const auto start = accumulators.begin() + first;
     const Value sums = ir_.FromElements({start, start + count});
-    return spec.is_partial ? sums : epilogue_.Apply(place, sums);
+    return spec.is_partial ? sums : epilogue_.Apply(place, sums, [&] { return has_results; });
   };
   if (pipeline_.buffers == 0) {
     ForEachRun(
         0, layout.Registers(), [&](const Point& place, Int has_results, int first, int count) {
-          const Value results = apply(place, first, count);
+          const Value results = apply(place, has_results, first, count);
           const Value bits = spec.is_partial ? results : ir_.Narrow(results, spec.TypeOf(Result));
           ir_.If(has_results, [&] { writer_.Store(place, bits); });
         });
@@ -201,11 +201,10 @@ Int ConsumerEpilogue::WriteOut(Values accumulators, Int buffer) const {
                        pipeline_.BuffersOffset();
     // Even an empty epilogue turns integer sums into floats.
     if (!formula_.IsAccumulator() || spec.TypeOf(A) == DataType::I8) {
-      ForEachRun(first, in_pass,
-                 [&](const Point& place, Int /*has_results*/, int index, int count) {
-                   std::ranges::copy(ir_.Elements(apply(place, index, count)),
-                                     accumulators.begin() + index);
-                 });
+      ForEachRun(first, in_pass, [&](const Point& place, Int has_results, int index, int count) {
+        std::ranges::copy(ir_.Elements(apply(place, has_results, index, count)),
+                          accumulators.begin() + index);
+      });
     }
     Deposit(std::span(accumulators).subspan(first, in_pass), offset);
     // One barrier both publishes this buffer and frees the next.
