@@ -94,7 +94,7 @@ bool Flags::Switch(const std::string& name) const {
 DataType Flags::Type(const std::string& name, std::optional<DataType> fallback) const {
   if (fallback && !Has(name)) return *fallback;
   if (const auto type = FindDataType(Require(name).value)) return *type;
-  Refuse(name, "expected f32, f16, bf16, i8 or i32, or fp8, bf8, fp8_fnuz or bf8_fnuz");
+  Refuse(name, "expected f32, f16, bf16, i8 or i32, or fp8, bf8, fp8_fnuz, bf8_fnuz or e8m0");
 }
 
 std::size_t Flags::Choice(const std::string& name,

@@ -1,10 +1,9 @@
 // Operands and results of 8 bits: the formats, their conversions, and each family's instructions.
 
-#include "compiler/compiler.hpp"
-#include "compiler/planned_program.hpp"
-#include "conformance/device_test.hpp"
+#include "eight_bit_test.hpp"
+
+#include "hip_float8.hpp"
 #include "problem/float8.hpp"
-#include "random_case.hpp"
 
 #include <numeric>
 
@@ -13,8 +12,6 @@ namespace {
 
 using enum DataType;
 using Limits = std::numeric_limits<float>;
-
-constexpr const char* kNhwc = " -I NHWC -f NHWC -O NHWC";
 
 // The figures are those of OCP's 8-bit specification, and of ONNX's for FNUZ.
 TEST(Float8Format, HasThePublishedRangesAndSpecialValues) {
@@ -83,20 +80,37 @@ TEST(EightBitLines, RefuseWhatNoKernelTakes) {
   }
 }
 
-TEST(EightBitPlans, TakeMatrixInstructionsOnlyForTheProcessorsOwnFormats) {
-  for (const auto& [target, ocp, fnuz] : {std::tuple("gfx942", "fma", "mfma16x16x32"),
-                                          {"gfx950", "mfma16x16x128", "fma"},
-                                          {"gfx1201", "wmma16x16x16", "fma"},
-                                          {"gfx1100", "fma", "fma"},
-                                          {"sm_89", "mma16x8x32", "fma"},
-                                          {"sm_90a", "wgmma", "fma"}}) {
-    for (const auto& [type, instruction] : {std::pair("fp8", ocp), {"bf8_fnuz", fnuz}}) {
+TEST(EightBitPlans, WidenTheFormatsThatTheProcessorLacks) {
+  for (const auto& [target, own_type, instruction] :
+       {std::tuple("gfx942", "bf8_fnuz", "mfma16x16x32"),
+        {"gfx950", "fp8", "mfma16x16x128"},
+        {"gfx1201", "fp8", "wmma16x16x16"},
+        {"gfx1100", "", ""},
+        {"sm_89", "fp8", "mma16x8x32"},
+        {"sm_90a", "fp8", "wgmma"}}) {
+    const auto tuning = [&](std::string_view type, bool allows_workspace = true) {
       const std::string line = fmt::format("-t {} -transB true -m 512 -n 512 -k 512", type);
-      EXPECT_EQ(MakePlan(ParseLine(line).at(0), {Target::Parse(target), 64}).tuning.Instruction(),
-                instruction)
-          << type << " on " << target;
+      PlanOptions options{Target::Parse(target), 64};
+      options.allows_workspace = allows_workspace;
+      return MakePlan(ParseLine(line).at(0), options).tuning;
+    };
+    for (const std::string_view type : {"fp8", "bf8_fnuz"}) {
+      SCOPED_TRACE(fmt::format("{} on {}", type, target));
+      const bool is_own = type == own_type;
+      EXPECT_EQ(tuning(type).Instruction(), is_own ? instruction : tuning("bf16").Instruction());
+      EXPECT_EQ(tuning(type).repack, is_own ? Repack::None : Repack::Widen);
+      EXPECT_EQ(tuning(type, false).Instruction() == "fma", !is_own);
     }
   }
+}
+
+TEST(EightBitPlans, TransposeAGemmsOperandOnlyWhereTheWorkRepaysIt) {
+  const auto repack = [](int m) {
+    const Problem problem = ParseLine(fmt::format("-t i8 -m {} -n 4096 -k 4096", m)).at(0);
+    return MakePlan(problem, {Target::Parse("gfx942"), 304}).tuning.repack;
+  };
+  EXPECT_EQ(repack(64), Repack::None);
+  EXPECT_EQ(repack(4096), Repack::Channels);
 }
 
 class Float8Kernels : public testing::TestWithParam<const char*> {};
@@ -104,25 +118,19 @@ INSTANTIATE_TEST_SUITE_P(For, Float8Kernels, testing::Values("gfx942", "gfx950",
                          [](const auto& test) { return test.param; });
 
 TEST_P(Float8Kernels, AreInterleavedAndHaveNoScratch) {
-  const Sandbox sandbox;
-  const Compiler compiler(sandbox.MakeSettings());
   const Target target = Target::Parse(GetParam());
-  const std::string type = target.processor() == "gfx942" ? "fp8_fnuz" : "fp8";
+  const std::string_view type = ToString(OwnTypes(target)[0]);
   for (const std::string& line :
        {fmt::format("-t {} -out_datatype bf16 -transB true -m 8192 -n 8192 -k 8192", type),
         fmt::format("conv{0} --result_type {0} -n 128 -c 256 -k 256 -H 14 -W 14 -p 1 -q 1{1}", type,
                     kNhwc)}) {
     const Plan plan = MakePlan(ParseLine(line).at(0), {target, 104});
     EXPECT_TRUE(std::holds_alternative<InterleavedTuning>(plan.tuning.pipeline)) << line;
-    const KernelSpec& spec = plan.kernels.at(0).spec;
-    const auto binary =
-        compiler.Build({PlannedInput(spec), std::make_shared<SourceMap>(), target}).binary;
-    const KernelInfo& kernel = binary->FindKernel(spec.name);
-    EXPECT_EQ(kernel.spilled_registers + kernel.scratch_bytes, 0) << line;
+    ExpectNoScratch(plan, target);
   }
 }
 
-class EightBits : public DeviceTest {
+class EightBits : public EightBitTest {
  protected:
   /// Converts by a GEMM that multiplies each value by one.
   template <typename To, typename From>
@@ -139,21 +147,6 @@ class EightBits : public DeviceTest {
     addresses[Operand::C] = c.get();
     Executable(handle(), MakePlan(ParseLine(line).at(0), PlanOptionsFor(handle())))(addresses);
     return handle().Read<To>(c, values.size());
-  }
-
-  /// The host also runs the kernels of GPUs, with models of their matrix instructions.
-  std::vector<PlanOptions> EachTarget() const {
-    std::vector options{PlanOptionsFor(handle())};
-    if (!Is(Backend::Host)) return options;
-    for (const char* target : {"gfx942", "gfx950", "gfx1201"})
-      options.push_back({Target::Parse(target), 4});
-    return options;
-  }
-
-  /// The kind that the target multiplies itself, if any.
-  static std::array<DataType, 2> OwnTypes(const PlanOptions& options) {
-    return options.target.processor() == "gfx942" ? std::array{Fp8Fnuz, Bf8Fnuz}
-                                                  : std::array{Fp8, Bf8};
   }
 };
 KILN_ON_EVERY_DEVICE(EightBits);
@@ -176,8 +169,8 @@ TEST_P(EightBits, EveryValueWidensExactly) {
 TEST_P(EightBits, ResultsRoundToNearestEvenAndSaturate) {
   for (const DataType type : kFloat8Types) {
     const Float8Format format(type);
-    std::vector<float> values{Limits::quiet_NaN()};
-    std::vector expected{static_cast<std::uint8_t>(format.nan)};
+    std::vector<float> values;
+    std::vector<std::uint8_t> expected;
     const auto add = [&](float value, int bits) {
       values.insert(values.end(), {value, -value});
       const int negated = bits == 0 && format.is_fnuz ? 0 : bits | Float8Format::kSign;
@@ -190,11 +183,52 @@ TEST_P(EightBits, ResultsRoundToNearestEvenAndSaturate) {
       add(std::nextafter(tie, Limits::max()), bits + 1);
       add(format.Decode(bits + 1), bits + 1);
     }
-    for (const float large :
-         {1.25F * format.Decode(format.largest), Limits::max(), Limits::infinity()})
+    for (const float large : {1.25F * format.Decode(format.largest), Limits::max()})
       add(large, format.largest);
     EXPECT_EQ(Convert<std::uint8_t>(values, 1.0F, F32, type), expected) << ToString(type);
   }
+}
+
+TEST_P(EightBits, ResultsThatAreNotFiniteStaySo) {
+  const std::vector values{Limits::quiet_NaN(), Limits::infinity(), -Limits::infinity()};
+  for (const DataType type : kFloat8Types) {
+    const Float8Format format(type);
+    const std::vector bytes = Convert<std::uint8_t>(values, 1.0F, F32, type);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      EXPECT_THAT(format.Decode(bytes[at]),
+                  testing::NanSensitiveFloatEq(format.has_infinity ? values[at] : values[0]))
+          << ToString(type);
+    }
+  }
+}
+
+TEST_P(EightBits, ConversionsAgreeWithHipsHeader) {
+#ifndef KILN_HAS_HIP_FLOAT8
+  GTEST_SKIP() << "the build found no clang 22, or no ROCm 7.2";
+#else
+  using testing::NanSensitiveFloatEq;
+  std::vector<std::uint8_t> bytes(256);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  // Every sign and exponent, with each tie and its neighbours.
+  std::vector<float> values;
+  for (std::uint32_t top = 1; top < 1U << 13; ++top) {
+    for (const std::uint32_t bits : {(top << 19) - 1, top << 19, (top << 19) + 1})
+      values.push_back(std::bit_cast<float>(bits));
+  }
+  // For tiny values the header shifts by more than 63 bits, which is undefined.
+  std::erase_if(values, [](float value) { return value != 0 && std::abs(value) < 0x1p-40F; });
+  for (const DataType type : kFloat8Types) {
+    const HipFloat8 hip{type == Bf8 || type == Bf8Fnuz, IsFnuz(type)};
+    const std::vector wide = Convert<float>(bytes, hip.Encode(1), type, F32);
+    for (const std::uint8_t bits : bytes)
+      ASSERT_THAT(wide[bits], NanSensitiveFloatEq(hip.Decode(bits))) << ToString(type);
+    const std::vector narrow = Convert<std::uint8_t>(values, 1.0F, F32, type);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      ASSERT_THAT(hip.Decode(narrow[at]), NanSensitiveFloatEq(hip.Decode(hip.Encode(values[at]))))
+          << values[at] << " as " << ToString(type);
+    }
+  }
+#endif
 }
 
 TEST_P(EightBits, Int8ResultsSaturate) {
@@ -205,7 +239,7 @@ TEST_P(EightBits, Int8ResultsSaturate) {
 
 TEST_P(EightBits, MixedOperandsWithScalesForRowsAndColumns) {
   for (const PlanOptions& options : EachTarget()) {
-    const auto [fp8, bf8] = OwnTypes(options);
+    const auto [fp8, bf8] = OwnTypes(options.target);
     for (const std::string& line :
          {fmt::format("-t {}_{} -out_datatype bf16 -transB true -m 72 -n 136 -k 272 --epilogue "
                       "'acc * scale * bias' "
@@ -228,13 +262,33 @@ TEST_P(EightBits, Int8IsRequantisedWithAScaleAndAZeroPoint) {
   }
 }
 
+TEST_P(EightBits, CopiesWidenOrTransposeTheOperands) {
+  PlanOptions options = EachTarget().back();
+  options.target = Is(Backend::Host) ? Target::Parse("gfx1100") : options.target;
+  const std::string_view foreign = OwnTypes(options.target)[0] == Fp8 ? "fp8_fnuz" : "fp8";
+  for (const auto& [line, repack] :
+       {std::pair(fmt::format("-t {} -transB true -g 2 -m 70 -n 72 -k 77", foreign), Repack::Widen),
+        {fmt::format("-t {} -transA true -g 2 -m 70 -n 72 -k 40 --b_strides 0,72,1", foreign),
+         Repack::Widen},
+        {fmt::format("conv{} -n 2 -c 20 -k 24 -H 5 -W 6 -p 1 -q 1", foreign), Repack::Widen},
+        {"-t i8 -transA true -g 2 -m 70 -n 72 -k 137", Repack::Channels}}) {
+    const Problem problem = ParseLine(line).at(0);
+    const std::vector<Tuning> space = Planner(problem, options).Space();
+    const auto found = std::ranges::find(space, repack, &Tuning::repack);
+    ASSERT_NE(found, space.end()) << line;
+    PlanOptions tuned = options;
+    tuned.tuning = *found;
+    ExpectPlanVerifies(handle(), problem, tuned);
+  }
+}
+
 TEST_P(EightBits, RandomProblemsAndParameters) {
   std::mt19937 random = SeededRandom(8);
   for (const PlanOptions& options : EachTarget()) {
     for (int round = 0; round < Rounds(Is(Backend::Cuda) ? 16 : 5);) {
       Problem problem = RandomProblemWithin(Is(Backend::Cuda) ? 1e8 : 2e5, random);
       if (problem.OperandType() != I8) continue;
-      ToFloat8(problem, OwnTypes(options), random);
+      ToFloat8(problem, OwnTypes(options.target), random);
       ExpectRandomPlanVerifies(handle(), problem, options, random);
       ++round;
     }

@@ -102,7 +102,7 @@ TEST_P(InterleavedKernels, EachDefaultTileInFloat8) {
                                                 is_fnuz ? "fp8_fnuz_bf8_fnuz" : "fp8_bf8"))
                               .at(0);
   const std::vector<Tuning> defaults = Planner(problem, *options).DefaultTunings();
-  if (!IsInterleaved(defaults.at(0))) GTEST_SKIP() << "it has no instruction for 8-bit floats";
+  if (defaults.at(0).repack == Repack::Widen) GTEST_SKIP() << "it has no instruction for them";
   for (const Tuning& tuning : defaults) {
     options->tuning = tuning;
     ExpectPlanVerifies(*handle, problem, *options);

@@ -3,7 +3,8 @@ target_link_libraries(kiln_test_elementwise PUBLIC kiln_test_common kiln_ops)
 kiln_use_precompiled_headers(kiln_test_elementwise kiln_test_pch)
 
 if(KILN_HAS_LOWERING)
-  set(generated attention_test.cpp epilogue_test.cpp graph_test.cpp problem_test.cpp)
+  set(generated attention_test.cpp epilogue_test.cpp graph_test.cpp problem_test.cpp
+      quantization_test.cpp)
   if(NOT KILN_SANITIZE)
     list(APPEND generated allocation_test.cpp)
   endif()

@@ -66,6 +66,23 @@ TEST(AnySize, HoldsTheKernelsOfEveryRemainderOfALongStride) {
   }
 }
 
+TEST(AnySize, HoldsTheKernelsOfAnyRowsWithScalesOrCopies) {
+  for (const char* layer :
+       {"-t fp8_fnuz -transB true -m {0} -n 256 -k 512 --a_scale f32:1x{0}x4 --b_scale f32:1x4x2",
+        "-t i8 -transB true -m {0} -n 256 -k 512 --a_zero_point i8:1x{0}x1",
+        "-t i8 -m {0} -n 256 -k 512", "-t fp8 -m {0} -n 256 -k 512 --epilogue 'amax(acc)'"}) {
+    const PlanOptions options{Target::Parse("gfx942"), 304};
+    const auto problem = [&](int m) {
+      return ParseLine(fmt::format(fmt::runtime(layer), m)).at(0);
+    };
+    const std::vector<KernelSpec> specs = KernelsForAnySize(problem(64), options);
+    for (const int m : {1, 2, 7, 48, 333, 4096, 20'000}) {
+      for (const PlannedKernel& kernel : MakePlan(problem(m), options).kernels)
+        EXPECT_EQ(std::ranges::count(specs, kernel.spec), 1) << ToLine(problem(m));
+    }
+  }
+}
+
 TEST(AnySize, ChannelsFirstLayerLoadsAboutEightKernels) {
   for (const char* window : {"-y 1 -x 1", "-p 1 -q 1", "-p 1 -q 1 -u 2 -v 2"}) {
     for (const Problem& problem :

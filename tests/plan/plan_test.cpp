@@ -118,7 +118,8 @@ TEST(Planner, Tf32AndInt8TakeWgmmaWhereBothOperandsCanLieAlongK) {
   const std::string sides = " -m 512 -n 512 -k 512";
   EXPECT_THAT(choice("-t i8 -transB true" + sides), Pair("wgmma", Repack::None));
   EXPECT_THAT(choice("-t f32 --tf32 1 -transB true" + sides), Pair("wgmma", Repack::None));
-  EXPECT_THAT(choice("-t f32 --tf32 1" + sides), Pair("mma16x8x8tf32", Repack::None));
+  EXPECT_THAT(choice("-t f32 --tf32 1" + sides), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice("-t f32 --tf32 1 -m 64 -n 512 -k 512"), Pair("mma16x8x8tf32", Repack::None));
   EXPECT_THAT(choice("-t f32 -transB true" + sides), Pair("fma", Repack::None));
   const std::string layer =
       std::string("conv --tf32 1 -n 32 -c 64 -k 64 -H 14 -W 14") + kChannelsLast;

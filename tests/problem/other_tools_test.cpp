@@ -76,7 +76,7 @@ TEST(OtherTools, BlasLinesAreTheTransposedProduct) {
   for (const auto& [line, same] : cases) EXPECT_EQ(Canonical(line), Canonical(same));
 
   EXPECT_EQ(ParseLine("hipblaslt-bench --alpha 2").at(0).expression.text, "2 * acc");
-  EXPECT_FAILS(ParseLine("hipblaslt-bench --scaleA 3"), kUnsupported, "--scaleA");
+  EXPECT_FAILS(ParseLine("hipblaslt-bench --scaleA 1001"), kUnsupported, "--scaleA");
   EXPECT_FAILS(ParseLine("hipblaslt-bench --gradient"), kUnsupported, "--gradient");
   EXPECT_FAILS(ParseLine("hipblaslt-bench --a_type f4_r"), kUnsupported, "f4_r");
   EXPECT_FAILS(ParseLine("rocblas-bench -f axpy --incx 1"), kUnsupported, "axpy");

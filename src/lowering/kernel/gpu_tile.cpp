@@ -138,16 +138,24 @@ class GpuTile {
     return multiplier_->Prepare(operand, chunks);
   }
 
-  /// Adds the product of two fragments at `k`, times its scales.
-  Value Promote(Value product, Value stage, Multiplier::Cell origin, Int k, Value sum) const {
+  /// The operand's scale at `k` for each accumulator of one of its tiles.
+  Value LoadScales(IndexMap operand, Value stage, int tile, Int k) const {
+    const Multiplier::Cell origin = OriginOf(tile, tile);
     Values scales;
     for (int index = 0; index < instruction_.AccumulatorsPerLane(); ++index) {
       const auto [row, column] = multiplier_->CellOfAccumulator(lane_, index);
-      const Value of_row = scales_->Read(A, stage, origin.row + row, k);
-      scales.push_back(ir_.Multiply(of_row, scales_->Read(B, stage, origin.column + column, k)));
+      scales.push_back(scales_->Read(operand, stage,
+                                     operand == A ? origin.row + row : origin.column + column, k));
     }
-    const Value factors = ir_.FromElements(scales);
-    return ir_.MultiplyAdd(ir_.ToFloats(product), factors, sum);
+    return ir_.FromElements(scales);
+  }
+
+  Value AddScaled(const Values& row, const Values& column, Value scales, Value sum) const {
+    const Value zeros = Zeros(AccumulatorOf(kernel_.spec.TypeOf(A)));
+    sum = ir_.MultiplyAdd(ir_.ToFloats(multiplier_->Multiply(row, column, zeros)), scales, sum);
+    // Otherwise LLVM would hold the products of all tiles at once.
+    machine_.Finish(sum);
+    return sum;
   }
 
   Values MultiplyUnrolled(Int step, Int first_k, int count, Values accumulators) const {
@@ -155,6 +163,7 @@ class GpuTile {
     const Value b_tile = TileIn(step, B);
     for (int k = 0; k < count; k += instruction_.Depth(kernel_.spec.TypeOf(A))) {
       std::vector<Values> columns(tiles_n_);
+      Values column_scales(tiles_n_);
       const auto add_to_sums = [&](IndexMap operand, int tile, const Values& fragment) {
         if (!zero_points_) return;
         Value& sums = accumulators[PositionOfSums(operand, tile)];
@@ -163,22 +172,17 @@ class GpuTile {
       for (int j = 0; j < tiles_n_; ++j) {
         columns[j] = LoadOperand(B, b_tile, j * instruction_.n, first_k, k);
         add_to_sums(B, j, columns[j]);
+        if (scales_) column_scales[j] = LoadScales(B, a_tile, j, first_k + k);
       }
       for (int i = 0; i < tiles_m_; ++i) {
         const Values row = LoadOperand(A, a_tile, i * instruction_.m, first_k, k);
         add_to_sums(A, i, row);
+        const Value row_scales = scales_ ? LoadScales(A, a_tile, i, first_k + k) : Value();
         for (int j = 0; j < tiles_n_; ++j) {
           Value& sum = accumulators[i * tiles_n_ + j];
-          if (!scales_) {
-            sum = multiplier_->Multiply(row, columns[j], sum);
-            continue;
-          }
-          const Value product =
-              multiplier_->Multiply(row, columns[j], Zeros(AccumulatorOf(kernel_.spec.TypeOf(A))));
-          const Multiplier::Cell origin = OriginOf(i, j);
-          sum = Promote(product, a_tile, origin, first_k + k, sum);
-          // Otherwise LLVM would hold the products of all tiles at once.
-          machine_.Finish(sum);
+          sum = scales_
+                    ? AddScaled(row, columns[j], ir_.Multiply(row_scales, column_scales[j]), sum)
+                    : multiplier_->Multiply(row, columns[j], sum);
         }
       }
     }

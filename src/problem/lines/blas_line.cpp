@@ -41,8 +41,7 @@ std::string BenchFlagName(std::string_view flag) {
       {"m n k lda ldb ldc ldd stride_a stride_b stride_c stride_d batch_count transA transB alpha "
        "beta function precision a_type b_type c_type d_type compute_type math_mode bias_vector "
        "bias_type bias_source activation_type scaleA scaleB scaleC scaleD scaleAlpha_vector amaxD "
-       "tf32 "
-       "deterministic",
+       "tf32 deterministic",
        kFeatures,
        // These steer the benchmark, or matter only to the features above.
        "lde stride_e aux_type scale_type activation_arg1 activation_arg2 any_stride api_method "
