@@ -16,11 +16,20 @@ namespace {
 
 constexpr int kMostRows = 16;
 constexpr int kMostHeldAccumulators = 72;
+/// Backward weights with several rows, which holds taps: a 7x7 filter of two channels.
+constexpr int kMostHeldTaps = 100;
 constexpr int kMostHeldFilters = 8;
 // With more of either, the inputs outgrow the registers. Rows share a tap's, but no channel's.
 constexpr int kMostUnrolledProducts = 400;
 constexpr int kMostUnsharedLoads = 64;
 constexpr int kMostLaneBytes = 40 * 1024;
+
+/// Of a spatial Dim.
+int AxisOf(const Dim& dim) {
+  int axis = 0;
+  while (dim.steps[FirstBound + axis].Is(0)) ++axis;
+  return axis;
+}
 
 class DirectStrategy {
  public:
@@ -45,8 +54,14 @@ class DirectStrategy {
       return fmt::format("the tile can be up to {}x{}x{}, the last two in powers of two", kMostRows,
                          WidestVector(), kPlainThreads);
     }
-    if (tuning.rows > 1 && (tuning.lanes > 1 || tuning.split_k > 1 || !RowDim(parts_.front())))
-      return "several rows need an axis to lie along, no lanes and no split";
+    if (tuning.rows > 1) {
+      const bool shares_sums = task_.SumsPixels();
+      if (!RowDim(parts_.front()) || (tuning.lanes > 1) != shares_sums ||
+          (tuning.split_k > 1) != shares_sums) {
+        return fmt::format("several rows need an axis to lie along, {0}lanes and {0}split-K",
+                           shares_sums ? "" : "no ");
+      }
+    }
     if (tuning.rows * tuning.vector > kMostHeldAccumulators)
       return "a thread would have too many sums";
     return std::nullopt;
@@ -77,15 +92,18 @@ class DirectStrategy {
     }
     tuning.vector = std::min(tuning.vector, 4);
     tuning.lanes = RunsAlongK(parts_.front()) ? kPlainThreads / 2 : kPlainThreads / 16;
+    if (!task_.options.allows_workspace) return {tuning};
     DirectTuning split_k = tuning;
     split_k.split_k = 2;
-    return task_.options.allows_workspace ? std::vector{tuning, split_k} : std::vector{tuning};
+    return {tuning, WithRowsForManyTaps(split_k)};
   }
 
   DirectTuning Choose(const std::vector<DirectTuning>& defaults) const {
-    DirectTuning tuning = defaults.front();
-    if (defaults.size() > 1) tuning.split_k = SplitKFor(tuning, 8);
-    return tuning;
+    if (defaults.size() == 1) return defaults.front();
+    DirectTuning tuning = defaults.back();
+    // Rows take so many registers that few workgroups fit a compute unit, and they need two slices.
+    tuning.split_k = tuning.rows > 1 ? SplitKFor(tuning, 4, 2) : SplitKFor(tuning, 8);
+    return tuning.split_k > 1 ? tuning : defaults.front();
   }
 
   std::vector<DirectTuning> Space() const {
@@ -98,19 +116,40 @@ class DirectStrategy {
         for (const int rows : {7, 4, 8, 14, 2, 1, 16}) add({rows, vector, 1});
         continue;
       }
-      for (const int lanes : {256, 32, 128, 64, 16, 8}) {
-        for (const int workgroups_per_unit : {8, 4, 16, 0}) {
-          DirectTuning tuning{1, vector, lanes};
-          if (task_.options.allows_workspace)
-            tuning.split_k = SplitKFor(tuning, workgroups_per_unit);
+      const auto add_splits = [&](DirectTuning tuning, std::initializer_list<int> per_unit) {
+        for (const int workgroups : per_unit) {
+          if (task_.options.allows_workspace) tuning.split_k = SplitKFor(tuning, workgroups);
           add(tuning);
         }
+      };
+      for (const int lanes : {256, 32, 128, 64, 16, 8}) {
+        add_splits({1, vector, lanes}, {8, 4, 16, 0});
+        if (!RowDim(parts_.front())) continue;
+        for (const int rows : {7, 4, 8}) add_splits({rows, vector, lanes}, {4, 2});
       }
     }
     return space;
   }
 
  private:
+  /// With one pixel in a step, backward weights has a load for each product.
+  DirectTuning WithRowsForManyTaps(DirectTuning tuning) const {
+    constexpr int kFewTaps = 9;
+    const Tensor& filter = task_.convolution()->w;
+    const std::int64_t taps = filter.ElementCount() / filter.dims[0] / filter.dims[1];
+    const auto row_dim = RowDim(parts_.front());
+    if (taps <= kFewTaps || !row_dim) return tuning;
+    const int axis = AxisOf(parts_.front().dims[*row_dim]);
+    const ConvolutionAxis& along = task_.convolution()->axes[axis];
+    // Rows that share few inputs would also outgrow the registers.
+    if (along.dilation > 1 || along.stride > 2 || filter.dims[2 + axis] <= along.stride)
+      return tuning;
+    const std::int64_t held = taps <= kMostHeldTaps ? taps : filter.dims[2 + axis];
+    while (tuning.vector > 1 && held * tuning.vector > kMostHeldTaps) tuning.vector /= 2;
+    tuning.rows = tuning.vector > 2 ? 4 : 8;
+    return tuning;
+  }
+
   /// The parts of backward data would share a kernel if their taps varied, but not unroll them.
   static void CompileTapsIn(Contraction& part) {
     for (Dim& dim : part.dims) {
@@ -150,9 +189,11 @@ class DirectStrategy {
 
   /// The innermost axis of pixels, other than the one that neighbouring threads lie along.
   std::optional<int> RowDim(const Contraction& part) const {
-    for (int index = static_cast<int>(part.dims.size()); index-- > 0 && !task_.SumsPixels();) {
+    const Role role = task_.SumsPixels() ? K : N;
+    const Dim* across = part.Innermost(role == K && RunsAlongK(part) ? K : N);
+    for (int index = static_cast<int>(part.dims.size()); index-- > 0;) {
       const Dim& dim = part.dims[index];
-      if (dim.role == N && dim.IsSpatial() && &dim != part.Innermost(N)) return index;
+      if (dim.role == role && dim.IsSpatial() && &dim != across) return index;
     }
     return std::nullopt;
   }
@@ -171,37 +212,66 @@ class DirectStrategy {
     const auto index = RowDim(part);
     if (rows == 1 || !index) return;
     Dim& outer = part.dims[*index];
-    const Dim inner{M, Scalar(rows), outer.steps};
+    const Dim inner{outer.role == K ? Tap : M, Scalar(rows), outer.steps};
     const Scalar extent =
         std::exchange(outer.extent.value, CeilDiv(outer.extent.value, Scalar(rows)));
     for (Scalar& step : outer.steps) step = step * rows;
     part.dims.insert(part.dims.begin() + *index + 1, inner);
+    if (inner.role == Tap) {
+      // The taps along the same axis share most, so they go innermost, and are held first.
+      const auto is_tap = [](const Dim& dim) { return dim.role == N && dim.IsSpatial(); };
+      StableSortBy(part.dims, [&](const Dim& dim) {
+        return !is_tap(dim) ? 2 : AxisOf(dim) == AxisOf(inner) ? 1 : 0;
+      });
+    }
     if (!extent.varies && extent.number % rows == 0) return;
     spec.As<DirectPipeline>().row_dim = *index;
     spec.As<DirectPipeline>().row_limit = extent;
     const Shape image = ImageShape(task_.TensorOf(part, part.bounded), task_.options.specializes);
-    for (int axis = 0; axis < kMaxBounds; ++axis) {
-      if (!inner.steps[FirstBound + axis].Is(0)) part.bounds[axis] = image.dims[2 + axis];
-    }
+    part.bounds[AxisOf(inner)] = image.dims[2 + AxisOf(inner)];
   }
 
   /// The widest loads that are aligned wherever the thread is, and never partly in the padding.
   int LoadWidth(const KernelSpec& spec, IndexMap operand) const {
     const Contraction& part = spec.contraction;
+    const auto& direct = spec.As<DirectPipeline>();
     const Tensor& tensor = task_.TensorOf(part, operand);
     AlignedWidth width(WidestAccess(tensor));
     width.MustDivide(part.bases[operand]);
     width.MustDivide({tensor.Span(), operand == part.bounded || task_.SumsPixels()});
     for (const Dim& dim : part.dims) {
       const Scalar step = dim.steps[operand];
-      const bool is_near = (dim.role == M || dim.role == Tap) && !step.varies &&
+      const bool may_be_absent =
+          dim.role == Tap && !direct.row_limit.Is(0) && &dim == &part.dims[direct.row_dim + 1];
+      const bool is_near = (dim.role == M || dim.role == Tap) && !step.varies && !may_be_absent &&
                            (operand != part.bounded || !dim.IsSpatial());
       // With a step that varies, each element of the vector has a load of its own.
       const bool moves_by_vectors = &dim == part.Innermost(N) && !step.varies;
-      if (!is_near)
-        width.MustDivide(moves_by_vectors ? step * spec.As<DirectPipeline>().vector : step);
+      if (!is_near) width.MustDivide(moves_by_vectors ? step * direct.vector : step);
     }
     return width.Widest();
+  }
+
+  /// Taps of a result, and filters, read the same pixels. Returns a thread's accumulators.
+  std::int64_t HoldResults(const DirectTuning& tuning, Contraction& part) const {
+    const bool sums_rows = task_.SumsPixels() && tuning.rows > 1;
+    const int most = sums_rows           ? kMostHeldTaps
+                     : tuning.lanes == 1 ? kMostHeldAccumulators
+                                         : kMostLaneBytes / 4 / kPlainThreads;
+    const Dim* innermost = part.Innermost(N);
+    std::int64_t accumulators = std::int64_t{sums_rows ? 1 : tuning.rows} * tuning.vector;
+    for (Dim& dim : std::views::reverse(part.dims)) {
+      const Scalar extent = dim.extent.value;
+      const bool is_tap = task_.SumsPixels() && dim.IsSpatial();
+      const bool is_filters =
+          &dim != innermost && dim.steps[part.bounded].Is(0) && extent.number <= kMostHeldFilters;
+      if (dim.role != N || extent.varies || !(is_tap || is_filters) ||
+          accumulators * extent.number > most)
+        continue;
+      dim.role = M;
+      accumulators *= extent.number;
+    }
+    return accumulators;
   }
 
   KernelSpec Arrange(const DirectTuning& tuning, const Contraction& whole) const {
@@ -216,22 +286,8 @@ class DirectStrategy {
     direct.lanes = {tuning.lanes, tuning.lanes > 1 && RunsAlongK(part)};
     HoldRows(tuning.rows, spec);
 
-    // Taps of a result, and filters, read the same pixels. So do taps of k.
-    const int most_accumulators =
-        tuning.lanes == 1 ? kMostHeldAccumulators : kMostLaneBytes / 4 / kPlainThreads;
-    const Dim* innermost = part.Innermost(N);
-    std::int64_t accumulators = std::int64_t{tuning.rows} * tuning.vector;
-    for (Dim& dim : std::views::reverse(part.dims)) {
-      const Scalar extent = dim.extent.value;
-      const bool is_tap = task_.SumsPixels() && dim.IsSpatial();
-      const bool is_filters =
-          &dim != innermost && dim.steps[part.bounded].Is(0) && extent.number <= kMostHeldFilters;
-      if (dim.role != N || extent.varies || !(is_tap || is_filters) ||
-          accumulators * extent.number > most_accumulators)
-        continue;
-      dim.role = M;
-      accumulators *= extent.number;
-    }
+    const std::int64_t accumulators = HoldResults(tuning, part);
+    // Taps of k read the same pixels too.
     std::int64_t products = accumulators;
     for (Dim& dim : std::views::reverse(part.dims)) {
       const Scalar extent = dim.extent.value;
@@ -250,19 +306,21 @@ class DirectStrategy {
     direct.m = static_cast<int>(part.sizes[M].number);
     direct.n = kPlainThreads / tuning.lanes * tuning.vector;
     direct.k = tuning.lanes;
-    if (tuning.lanes > 1) spec.lds_bytes = static_cast<int>(accumulators) * kPlainThreads * 4;
+    if (tuning.lanes > 1)
+      spec.lds_bytes = std::min(static_cast<int>(accumulators) * kPlainThreads * 4, kMostLaneBytes);
     SetGrid(task_, tuning.split_k, spec);
     spec.grid.raster_width = 0;
     spec.grid.is_m_fastest = false;
     return spec;
   }
 
-  int SplitKFor(const DirectTuning& tuning, int workgroups_per_unit) const {
-    constexpr int kLeastSteps = 8;
+  int SplitKFor(const DirectTuning& tuning, int workgroups_per_unit, int fewest = 1) const {
+    constexpr int kLeastPixels = 8;
     const KernelSpec spec = Arrange(tuning, parts_.front());
     const std::int64_t wanted =
         std::int64_t{workgroups_per_unit} * task_.options.compute_units / spec.grid.count.number;
-    return Tuning::NearestSplitK(std::min(wanted, spec.steps.number / kLeastSteps));
+    return Tuning::NearestSplitK(std::min(std::max<std::int64_t>(wanted, fewest),
+                                          spec.steps.number * tuning.rows / kLeastPixels));
   }
 
   const Task& task_;

@@ -19,7 +19,7 @@
 namespace kiln {
 
 /// Raise this when the lowering would turn the same spec into code that behaves differently.
-inline constexpr int kGeneratorVersion = 5;
+inline constexpr int kGeneratorVersion = 6;
 /// Raise it to that when the kernels' speeds change so much that tuning records are out of date.
 constexpr int OldestComparableGenerator(Backend backend) { return backend == Backend::Hip ? 4 : 2; }
 
@@ -128,7 +128,7 @@ struct DirectPipeline : TileShape {
   Lanes lanes{};
   std::array<int, 2> load_widths{1, 1};
   /// Unless the limit is zero, an axis is cut into this Dim of n and the next, of m, which between
-  /// them may reach past it.
+  /// them may reach past it. For backward weights they are of k, and a Tap.
   int row_dim = 0;
   Scalar row_limit;
 };

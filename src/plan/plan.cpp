@@ -96,10 +96,11 @@ PlannedKernel AmaxClearingKernel(PlanOptions options, const Plan& plan) {
   return kernel;
 }
 
-/// A halo gives backward weights the padding as pixels, whose gradients are zero. Space-to-depth
-/// fills the filter's last blocks with zeros. Either zero then meets a real input.
+/// A halo, or a direct kernel's last rows, give backward weights pixels whose gradients are zero.
+/// Space-to-depth fills the filter's last blocks with zeros. Either zero then meets a real input.
 bool MultipliesByAddedZeros(const Task& task, const Tuning& tuning) {
   if (task.SumsPixels()) {
+    if (const auto* direct = std::get_if<DirectTuning>(&tuning.pipeline)) return direct->rows > 1;
     const auto* wgmma = std::get_if<WarpSpecializedTuning>(&tuning.pipeline);
     return wgmma != nullptr && wgmma->has_halo;
   }

@@ -58,7 +58,7 @@ struct DirectTuning {
 
   bool operator==(const DirectTuning&) const = default;
 
-  int rows = 1;    ///< Of pixels, in one thread.
+  int rows = 1;    ///< Of pixels, in one thread at a time.
   int vector = 1;  ///< Of channels.
   int lanes = 1;   ///< Threads that share one sum.
   int split_k = 1;

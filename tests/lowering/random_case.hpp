@@ -24,6 +24,9 @@ inline const auto& WgmmaOf(const Tuning& tuning) {
 }
 
 inline constexpr Trait kDirect{"Direct", "direct", [](const Tuning&) { return true; }};
+inline constexpr Trait kDirectRowsForWeights{
+    "DirectRowsForWeights", "direct",
+    [](const Tuning& it) { return std::get<DirectTuning>(it.pipeline).rows > 1; }, true};
 inline constexpr Trait kSpaceToDepthTiles{"SpaceToDepthTiles", nullptr, [](const Tuning& it) {
                                             return it.repack == Repack::SpaceToDepth;
                                           }};
@@ -49,11 +52,15 @@ inline constexpr std::array kWarpSpecializedTraits{
     Trait{"SpaceToDepth", "wgmma",
           [](const Tuning& it) { return it.repack == Repack::SpaceToDepth; }}};
 
+inline bool IsDirect(const Trait& trait) {
+  return &trait == &kDirect || &trait == &kDirectRowsForWeights;
+}
+
 inline Tuning RandomTuning(const Trait& trait, std::mt19937& random) {
   const auto one_of = [&](std::initializer_list<int> choices) {
     return choices.begin()[random() % choices.size()];
   };
-  if (&trait == &kDirect) {
+  if (IsDirect(trait)) {
     return {DirectTuning{one_of({1, 1, 2, 7}), one_of({1, 2, 4, 8}), one_of({1, 1, 8, 256}),
                          one_of({1, 1, 3})}};
   }
@@ -85,7 +92,7 @@ inline Problem RandomCase(const Trait& trait, double most_flops, PlanOptions& op
                           std::mt19937& random) {
   for (;;) {
     Problem problem = RandomProblemWithin(most_flops, random);
-    if (&trait != &kDirect && BytesOf(problem.OperandType()) != trait.element_bytes) continue;
+    if (!IsDirect(trait) && BytesOf(problem.OperandType()) != trait.element_bytes) continue;
     if (trait.element_bytes == 4) problem.allows_tf32 = true;
     if (trait.is_float8) {
       ToFloat8(problem, {DataType::Fp8, DataType::Bf8}, random);

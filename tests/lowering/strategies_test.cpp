@@ -27,6 +27,22 @@ KILN_ON_EVERY_DEVICE(Strategies);
 
 TEST_P(Strategies, Direct) { ExpectCasesVerify(kDirect, 16); }
 
+TEST_P(Strategies, DirectWeightsWithRows) { ExpectCasesVerify(kDirectRowsForWeights, 6); }
+
+// The image is no multiple of the rows, and the taps are more than the LDS holds at once.
+TEST_P(Strategies, DirectWeightsOfALargeDepthwiseFilterTakeRows) {
+  for (const char* layout : {"", " -I NHWC -f NHWC -O NHWC"}) {
+    const Problem problem =
+        ParseLine(
+            fmt::format("convbfp16 -n 12 -c 4 -k 4 -g 4 -H 13 -W 18 -y 7 -x 7 -p 3 -q 3 -F 4{}",
+                        layout))
+            .at(0);
+    PlanOptions options = GpuOptions();
+    ASSERT_GT(std::get<DirectTuning>(MakePlan(problem, options).tuning.pipeline).rows, 1);
+    ExpectPlanVerifies(handle(), problem, options);
+  }
+}
+
 TEST_P(Strategies, DirectVectorSuitsEveryPart) {
   PlanOptions options = GpuOptions();
   options.specializes = true;

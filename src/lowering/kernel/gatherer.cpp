@@ -30,7 +30,7 @@ Gatherer::Gatherer(const Kernel& kernel, IndexMap operand, Point point, Int is_w
       is_wanted_(is_wanted),
       width_(width) {}
 
-Value Gatherer::At(const Move& move) {
+Value Gatherer::At(const Move& move, std::optional<Int> exists) {
   const Contraction& contraction = kernel_.spec.contraction;
   // A pixel and a tap can trade steps and reach the same element, as the bounds' steps show.
   std::vector<std::int64_t> place(kMaxBounds);
@@ -40,7 +40,7 @@ Value Gatherer::At(const Move& move) {
     if (operand_ == contraction.bounded && dim.IsSpatial()) {
       for (int bound = 0; bound < kMaxBounds; ++bound)
         place[bound] += coordinate * dim.steps[FirstBound + bound].number;
-    } else if (dim.steps[operand_].varies) {
+    } else if (dim.steps[operand_].varies || (exists && dim.role == Tap)) {
       place.push_back(coordinate);
     } else {
       near += coordinate * dim.steps[operand_].number;
@@ -53,28 +53,35 @@ Value Gatherer::At(const Move& move) {
   if (!loaded) {
     const Point point = point_ + kernel_.Moved(move, kernel_.IndexMapsOf(operand_));
     const DataType type = kernel_.spec.TypeOf(operand_);
-    const Int is_valid = kernel_.IsInside(operand_, point) & is_wanted_;
+    const Offset offset = OffsetOf(move, within);
+    const Int is_wanted = exists ? is_wanted_ & *exists : is_wanted_;
+    const Int is_valid = kernel_.IsInside(operand_, point) & is_wanted;
     loaded = kernel_.ir.Bitcast(
         kernel_.spec.buffer_format != BufferFormat::None && !is_valid.AsConstant()
-            ? BufferLoad(point.values[0] - within, is_valid)
-            : kernel_.machine.LoadOrZeros(kernel_.ir, type, width_, AddressOf(move, within),
-                                          is_valid),
+            ? BufferLoad(offset, point, is_wanted)
+            : kernel_.machine.LoadOrZeros(kernel_.ir, type, width_, AddressOf(offset), is_valid),
         kernel_.ir.BitsOf(type, width_));
   }
   return kernel_.ir.Slice(loaded, within, 1);
 }
 
-// The padding then costs a choice between 32-bit offsets, and not between 64-bit addresses.
-Value Gatherer::BufferLoad(Int offset, Int is_valid) const {
+// The padding then costs one OR of 32 bits for each load. A mask for each would use up the SGPRs.
+Value Gatherer::BufferLoad(Offset offset, const Point& point, Int is_wanted) const {
   Ir& ir = kernel_.ir;
   const DataType type = kernel_.spec.TypeOf(operand_);
+  Int bytes = offset.shared.As(32) * BytesOf(type) + offset.constant * BytesOf(type);
+  std::vector<Int> conditions = kernel_.BoundsPredicates(operand_, point);
+  conditions.push_back(is_wanted);
+  for (const Int holds : conditions) {
+    const Int zero = ir.Constant(0);
+    bytes = bytes | ir.Select(holds, zero, ir.Constant(kBufferBytes));
+  }
   return kernel_.machine.amd_memory().BufferLoad(
       ir.BitsOf(type, width_), {kernel_.Pointer(operand_), ir.Constant(0), ir.Constant(1, 1)},
-      ir.Select(is_valid, offset.As(32) * BytesOf(type), ir.Constant(kBufferBytes)));
+      bytes);
 }
 
-// Loads that are a constant apart share an address, and have the constant in their instruction.
-Value Gatherer::AddressOf(Move move, int before) const {
+Gatherer::Offset Gatherer::OffsetOf(Move move, int before) const {
   std::int64_t constant = -before;
   for (std::size_t index = 0; const Dim& dim : kernel_.spec.contraction.dims) {
     const Scalar step = dim.steps[operand_];
@@ -82,11 +89,14 @@ Value Gatherer::AddressOf(Move move, int before) const {
     if (!step.varies && std::abs(constant + coordinate * step.number) < kMostConstant)
       constant += std::exchange(coordinate, 0) * step.number;
   }
+  return {point_.values[0] + kernel_.Moved(move, {operand_}).values[0], constant};
+}
+
+Value Gatherer::AddressOf(Offset offset) const {
   Ir& ir = kernel_.ir;
   const int bytes = BytesOf(kernel_.spec.TypeOf(operand_));
-  const Int shared = point_.values[0] + kernel_.Moved(move, {operand_}).values[0];
-  return ir.Displace(ir.Displace(kernel_.Pointer(operand_), shared, bytes), ir.Constant(constant),
-                     bytes);
+  const Value shared = ir.Displace(kernel_.Pointer(operand_), offset.shared, bytes);
+  return ir.Displace(shared, ir.Constant(offset.constant), bytes);
 }
 
 }  // namespace kiln::lowering

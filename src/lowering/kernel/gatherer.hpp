@@ -3,6 +3,7 @@
 #include "lowering/kernel/kernel.hpp"
 
 #include <map>
+#include <optional>
 
 namespace kiln::lowering {
 
@@ -22,13 +23,21 @@ class Gatherer {
   /// zero.
   Gatherer(const Kernel& kernel, IndexMap operand, Point point, Int is_wanted, int width);
 
-  /// As the bits of one element, in a vector.
-  Value At(const Move& move);
+  /// As the bits of one element, in a vector. It is zero unless it `exists`, which may depend
+  /// only on the move's Taps. With that, no load serves two of those.
+  Value At(const Move& move, std::optional<Int> exists = {});
 
  private:
-  Value BufferLoad(Int offset, Int is_valid) const;
+  /// Loads that are a constant apart share the rest of their address.
+  struct Offset {
+    Int shared;
+    std::int64_t constant;
+  };
+
   /// Of the element that lies `before` elements before the move's.
-  Value AddressOf(Move move, int before) const;
+  Offset OffsetOf(Move move, int before) const;
+  Value AddressOf(Offset offset) const;
+  Value BufferLoad(Offset offset, const Point& point, Int is_wanted) const;
 
   const Kernel& kernel_;
   IndexMap operand_;

@@ -103,15 +103,20 @@ Point Kernel::Moved(const std::vector<int>& steps, const std::vector<int>& index
   return point;
 }
 
-Int Kernel::IsInside(IndexMap operand, const Point& point) const {
+std::vector<Int> Kernel::BoundsPredicates(IndexMap operand, const Point& point) const {
   const std::vector<int> index_maps = IndexMapsOf(operand);
-  Int is_inside = ir.Constant(1, 1);
+  std::vector<Int> predicates;
   // The comparison is unsigned, so a negative position fails it too.
   for (std::size_t index = 1; index < index_maps.size(); ++index) {
-    is_inside =
-        (point.values[index] < Index(spec.contraction.bounds[index_maps[index] - FirstBound])) &
-        is_inside;
+    predicates.push_back(point.values[index] <
+                         Index(spec.contraction.bounds[index_maps[index] - FirstBound]));
   }
+  return predicates;
+}
+
+Int Kernel::IsInside(IndexMap operand, const Point& point) const {
+  Int is_inside = ir.Constant(1, 1);
+  for (const Int predicate : BoundsPredicates(operand, point)) is_inside = predicate & is_inside;
   return is_inside;
 }
 

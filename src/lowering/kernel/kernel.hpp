@@ -56,7 +56,8 @@ struct Kernel {
   Point At(Role role, Int index, const std::vector<int>& index_maps) const;
   /// What so many steps along each Dim add to them.
   Point Moved(const std::vector<int>& steps, const std::vector<int>& index_maps) const;
-  /// Whether a point of IndexMapsOf(operand) is clear of the padding.
+  /// Whether a point of IndexMapsOf(operand) is clear of the padding: of each axis, and of all.
+  std::vector<Int> BoundsPredicates(IndexMap operand, const Point& point) const;
   Int IsInside(IndexMap operand, const Point& point) const;
   Value AddressOrZeros(IndexMap operand, Int offset, Int is_valid) const;
 

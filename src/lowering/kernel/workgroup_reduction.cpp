@@ -10,11 +10,23 @@ WorkgroupReduction::WorkgroupReduction(const Kernel& kernel, const Lanes& lanes)
   set_ = lanes.are_neighbours ? thread_ / lanes.count : thread_ % sets;
 }
 
-Values WorkgroupReduction::Add(Values parts) const {
+Values WorkgroupReduction::Add(const Values& parts) const {
+  if (lane_count_ == 1) return parts;
+  const std::ptrdiff_t room = kernel_.spec.lds_bytes / kernel_.spec.threads / 4;
+  Values totals;
+  for (auto first = parts.begin(); first != parts.end();) {
+    if (first != parts.begin()) kernel_.machine.Barrier();
+    const auto last = first + std::min(room, parts.end() - first);
+    std::ranges::copy(AddThroughLds({std::exchange(first, last), last}),
+                      std::back_inserter(totals));
+  }
+  return totals;
+}
+
+Values WorkgroupReduction::AddThroughLds(Values parts) const {
   constexpr int kMostInRound = 16;
   Ir& ir = kernel_.ir;
   const KernelSpec& spec = kernel_.spec;
-  if (lane_count_ == 1) return parts;
   const Value own = ir.Advance(kernel_.machine.Lds(), thread_, 4);
   const auto cell = [&](std::size_t part, Int lanes_on) {
     return ir.Advance(own, lanes_on * lane_step_ + static_cast<int>(part) * spec.threads, 4);

@@ -15,9 +15,12 @@ class WorkgroupReduction {
 
   /// Every thread of the workgroup must call this, and with several lanes only once: no barrier
   /// follows the last reads. The first lane gets the totals, added in one order.
-  Values Add(Values parts) const;
+  Values Add(const Values& parts) const;
 
  private:
+  /// For as many as the LDS holds.
+  Values AddThroughLds(Values parts) const;
+
   const Kernel& kernel_;
   int lane_count_;
   int lane_step_;  // Between the threads of one set.
