@@ -58,7 +58,7 @@ function(add_amd_peer name symbols)
   set(has_amd_peer ON PARENT_SCOPE)
 endfunction()
 add_amd_peer(miopen "&miopenSetConvolutionFindMode, &miopenFuseProblems, &miopenSetTensorDescriptorV2")
-add_amd_peer(hipblaslt "&hipblasLtGetVersion, HIPBLAS_COMPUTE_32F_FAST_TF32")
+add_amd_peer(hipblaslt "&hipblasLtGetVersion, HIPBLAS_COMPUTE_32F_FAST_TF32, HIP_R_8F_E4M3_FNUZ")
 
 if(has_amd_peer)
   target_link_libraries(speed_bench PRIVATE speed_amd)

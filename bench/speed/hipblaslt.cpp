@@ -3,6 +3,9 @@
 
 #include <hipblaslt/hipblaslt.h>
 
+#include <bit>
+#include <map>
+
 namespace kiln::bench {
 namespace {
 
@@ -38,7 +41,18 @@ const Hipblaslt& Lt() {
 bool HasDenseRows(const Tensor& matrix) { return matrix.strides[2] == 1; }
 
 hipDataType HipTypeOf(DataType type) {
-  return type == DataType::F16 ? HIP_R_16F : type == DataType::Bf16 ? HIP_R_16BF : HIP_R_32F;
+  using enum DataType;
+  // Older headers lack OCP's two, HIP_R_8F_E4M3 and HIP_R_8F_E5M2.
+  static const std::map<DataType, int> kTypes{{F32, HIP_R_32F},
+                                              {F16, HIP_R_16F},
+                                              {Bf16, HIP_R_16BF},
+                                              {I8, HIP_R_8I},
+                                              {I32, HIP_R_32I},
+                                              {Fp8, 28},
+                                              {Bf8, 29},
+                                              {Fp8Fnuz, HIP_R_8F_E4M3_FNUZ},
+                                              {Bf8Fnuz, HIP_R_8F_E5M2_FNUZ}};
+  return static_cast<hipDataType>(kTypes.at(type));
 }
 
 /// hipBLASLt is column-major, so it sees a row-major matrix as its transpose.
@@ -79,9 +93,12 @@ void SetAttribute(hipblasLtMatmulDesc_t product, hipblasLtMatmulDescAttributes_t
 std::shared_ptr<hipblasLtMatmulDescOpaque_t> DescribeProduct(const Problem& problem) {
   const auto& gemm = std::get<Gemm>(problem.operation);
   const bool is_tf32 = problem.allows_tf32 && gemm.a.type == DataType::F32;
+  const DataType sum = AccumulatorOf(gemm.a.type);
+  const hipblasComputeType_t compute = sum == DataType::I32 ? HIPBLAS_COMPUTE_32I
+                                       : is_tf32            ? HIPBLAS_COMPUTE_32F_FAST_TF32
+                                                            : HIPBLAS_COMPUTE_32F;
   hipblasLtMatmulDesc_t made = nullptr;
-  Hipblaslt::Check(Lt().hipblasLtMatmulDescCreate(
-      &made, is_tf32 ? HIPBLAS_COMPUTE_32F_FAST_TF32 : HIPBLAS_COMPUTE_32F, HIP_R_32F));
+  Hipblaslt::Check(Lt().hipblasLtMatmulDescCreate(&made, compute, HipTypeOf(sum)));
   std::shared_ptr<hipblasLtMatmulDescOpaque_t> product(made, Lt().hipblasLtMatmulDescDestroy);
   SetAttribute(made, HIPBLASLT_MATMUL_DESC_TRANSA,
                HasDenseRows(gemm.b) ? HIPBLAS_OP_N : HIPBLAS_OP_T);
@@ -96,7 +113,9 @@ std::shared_ptr<hipblasLtMatmulDescOpaque_t> DescribeProduct(const Problem& prob
 std::vector<Call> ProposeHipblaslt(const std::shared_ptr<void>& library, const Problem& problem,
                                    hipStream_t stream) {
   const auto& gemm = std::get<Gemm>(problem.operation);
-  if (BytesOf(gemm.a.type) == 1 || BytesOf(gemm.c.type) == 1 || !HasDenseRows(gemm.c)) return {};
+  if (!HasDenseRows(gemm.c)) return {};
+  // Alpha and beta have the type of the sums.
+  const std::uint32_t one = gemm.a.type == DataType::I8 ? 1 : std::bit_cast<std::uint32_t>(1.0F);
   const auto product = DescribeProduct(problem);
   const auto a = DescribeMatrix(gemm.a);
   const auto b = DescribeMatrix(gemm.b);
@@ -121,12 +140,11 @@ std::vector<Call> ProposeHipblaslt(const std::shared_ptr<void>& library, const P
   calls.reserve(found.size());
   for (const auto& each : found) {
     calls.emplace_back([=, epilogue = problem.epilogue](const Addresses& operands) {
-      const float alpha = 1;
-      const float beta = epilogue.has_residual ? 1 : 0;
+      const std::uint32_t beta = epilogue.has_residual ? one : 0;
       if (epilogue.has_bias)
         SetAttribute(product.get(), HIPBLASLT_MATMUL_DESC_BIAS_POINTER, operands[Operand::Bias]);
       Hipblaslt::Check(Lt().hipblasLtMatmul(
-          library.get(), product.get(), &alpha, operands[Operand::B], b.get(), operands[Operand::A],
+          library.get(), product.get(), &one, operands[Operand::B], b.get(), operands[Operand::A],
           a.get(), &beta, operands[epilogue.has_residual ? Operand::Residual : Operand::C], c.get(),
           operands[Operand::C], c.get(), &each.algo, operands[Operand::Workspace], kWorkspaceBytes,
           stream));

@@ -266,7 +266,7 @@ class Benchmark {
   }
 
   void Propose(Entry& entry) const {
-    if (!entry.problem.expression.text.empty()) return;
+    if (!entry.problem.expression.text.empty() || !entry.problem.quantization.empty()) return;
     try {
       entry.peers = vendor_->Propose(entry.problem, peer_workspace_.get());
     } catch (const Error& error) {
