@@ -188,7 +188,7 @@ std::vector<Tuning> Planner::DefaultTunings() const {
   // A larger size may repay the copies that this one does not.
   for (const Way& way : Ways()) {
     if (way.strategy == chosen.strategy) break;
-    if (way.repack != Repack::Channels) continue;
+    if (way.repack != Repack::Channels && way.repack != Repack::Widen) continue;
     for (Tuning& tuning : way.strategy->Defaults()) {
       tuning.repack = way.repack;
       tunings.push_back(std::move(tuning));

@@ -9,10 +9,15 @@
 namespace kiln {
 namespace {
 
-/// About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
-constexpr double kFewestFlopsPerCopiedByte = 200;
-/// The same for a GEMM of 8 bits, from the published rates of MI300X and H100.
-constexpr double kFewestFlopsPerTransposedByte = 1000;
+/// Tiles load these types well as they are, so their copies buy only quicker multiplication.
+double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
+  // From published rates, a copy's traffic takes as long as FMA does for about 32 rows.
+  if (repack == Repack::Widen) return 32;
+  // About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
+  if (task.problem.OperandType() == DataType::F32) return 200;
+  // The same for a GEMM of 8 bits, from the published rates of MI300X and H100.
+  return task.convolution() == nullptr ? 1000 : 0;
+}
 
 bool NeedsWidening(const Task& task) {
   const auto is_plain = [&](DataType type) {
@@ -69,14 +74,9 @@ bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies)
     return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
            !task.HasShortSums();
   }
-  if (repack != Repack::Channels) return true;
-  // Tiles load these well in any layout, so their copies buy only quicker multiplication.
-  const double least = task.problem.OperandType() == DataType::F32 ? kFewestFlopsPerCopiedByte
-                       : task.convolution() == nullptr             ? kFewestFlopsPerTransposedByte
-                                                                   : 0;
   double bytes = 0;
   for (const Copy& copy : copies) bytes += static_cast<double>(copy.bytes);
-  return task.problem.FlopCount() >= least * bytes;
+  return task.problem.FlopCount() >= FewestFlopsPerCopiedByte(task, repack) * bytes;
 }
 
 }  // namespace kiln

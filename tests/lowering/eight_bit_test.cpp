@@ -104,13 +104,15 @@ TEST(EightBitPlans, WidenTheFormatsThatTheProcessorLacks) {
   }
 }
 
-TEST(EightBitPlans, TransposeAGemmsOperandOnlyWhereTheWorkRepaysIt) {
-  const auto repack = [](int m) {
-    const Problem problem = ParseLine(fmt::format("-t i8 -m {} -n 4096 -k 4096", m)).at(0);
+TEST(EightBitPlans, CopyAGemmsOperandsOnlyWhereTheWorkRepaysIt) {
+  const auto repack = [](const char* type, int m) {
+    const Problem problem = ParseLine(fmt::format("-t {} -m {} -n 4096 -k 4096", type, m)).at(0);
     return MakePlan(problem, {Target::Parse("gfx942"), 304}).tuning.repack;
   };
-  EXPECT_EQ(repack(64), Repack::None);
-  EXPECT_EQ(repack(4096), Repack::Channels);
+  EXPECT_EQ(repack("i8", 64), Repack::None);
+  EXPECT_EQ(repack("i8", 4096), Repack::Channels);
+  EXPECT_EQ(repack("fp8", 8), Repack::None);
+  EXPECT_EQ(repack("fp8", 64), Repack::Widen);
 }
 
 class Float8Kernels : public testing::TestWithParam<const char*> {};
@@ -122,6 +124,7 @@ TEST_P(Float8Kernels, AreInterleavedAndHaveNoScratch) {
   const std::string_view type = ToString(OwnTypes(target)[0]);
   for (const std::string& line :
        {fmt::format("-t {} -out_datatype bf16 -transB true -m 8192 -n 8192 -k 8192", type),
+        fmt::format("-t {0} -out_datatype {0} -transB true -m 4096 -n 4095 -k 512", type),
         fmt::format("conv{0} --result_type {0} -n 128 -c 256 -k 256 -H 14 -W 14 -p 1 -q 1{1}", type,
                     kNhwc)}) {
     const Plan plan = MakePlan(ParseLine(line).at(0), {target, 104});
@@ -145,7 +148,9 @@ class EightBits : public EightBitTest {
     addresses[Operand::A] = a.get();
     addresses[Operand::B] = b.get();
     addresses[Operand::C] = c.get();
-    Executable(handle(), MakePlan(ParseLine(line).at(0), PlanOptionsFor(handle())))(addresses);
+    PlanOptions options = PlanOptionsFor(handle());
+    options.allows_workspace = false;
+    Executable(handle(), MakePlan(ParseLine(line).at(0), options))(addresses);
     return handle().Read<To>(c, values.size());
   }
 };

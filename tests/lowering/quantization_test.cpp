@@ -2,6 +2,7 @@
 
 #include "problem/quantization.hpp"
 
+#include "common/compilers.hpp"
 #include "eight_bit_test.hpp"
 #include "problem/float8.hpp"
 
@@ -15,6 +16,46 @@ Problem ScaledGemm(const Target& target, std::string_view sizes, std::string_vie
   return ParseLine(fmt::format("-t {}_{} -out_datatype bf16 -transB true {} {}", ToString(fp8),
                                ToString(bf8), sizes, scales))
       .at(0);
+}
+
+/// Gives a problem in i8 zero points, or else scales and perhaps 8-bit floats.
+void Quantize(Problem& problem, const Target& target, std::mt19937& random) {
+  const bool is_gemm = std::holds_alternative<Gemm>(problem.operation);
+  const bool has_scales = random() % 3 != 0;
+  if (has_scales) TensorsOf(problem)[2]->type = F32;
+  if (has_scales && random() % 4 != 0) ToFloat8(problem, OwnTypes(target), random);
+  const DataType type = !has_scales ? I8 : random() % 2 == 0 ? F32 : E8M0;
+  const std::int64_t k_block = kMxBlock << random() % 4;
+  for (const int position : {0, 1}) {
+    std::vector<std::int64_t> dims = problem.Tensors()[position]->dims;
+    for (int dim = 0; dim < std::ssize(dims); ++dim) {
+      const bool is_summed = dim == SummedDim(problem, position);
+      if (random() % 4 == 0 || (!has_scales && (is_gemm ? is_summed : position + dim != 0))) {
+        dims[dim] = 1;
+      } else if (is_summed) {
+        dims[dim] = CeilDiv(dims[dim], k_block);
+      } else if (is_gemm && dim == 2) {
+        dims[dim] = CeilDiv(dims[dim], std::int64_t{1} << random() % 8);
+      }
+    }
+    if (position == 0 && random() % 4 == 0) continue;
+    problem.quantization[QuantizationOperands(is_gemm)[position + (has_scales ? 0 : 2)]] =
+        random() % 2 == 0 ? Tensor::Packed(type, dims) : Tensor::ChannelsLast(type, dims);
+  }
+}
+
+Problem RandomQuantized(double most_flops, const Target& target, std::mt19937& random) {
+  for (;;) {
+    Problem problem = RandomProblemWithin(most_flops, random);
+    if (problem.OperandType() != I8) continue;
+    Quantize(problem, target, random);
+    try {
+      problem.Validate();
+      return problem;
+    } catch (const Error& error) {
+      if (error.status() == Status::Internal) throw;
+    }
+  }
 }
 
 TEST(QuantizationLines, OtherToolsBlockScalesAreRead) {
@@ -91,48 +132,33 @@ TEST_P(QuantizedKernels, HaveNoScratch) {
             .at(0));
 }
 
-class Quantized : public EightBitTest {
- protected:
-  /// Gives a problem in i8 zero points, or else scales and perhaps 8-bit floats.
-  static void Quantize(Problem& problem, const Target& target, std::mt19937& random) {
-    const bool is_gemm = std::holds_alternative<Gemm>(problem.operation);
-    const bool has_scales = random() % 3 != 0;
-    if (has_scales) TensorsOf(problem)[2]->type = F32;
-    if (has_scales && random() % 4 != 0) ToFloat8(problem, OwnTypes(target), random);
-    const DataType type = !has_scales ? I8 : random() % 2 == 0 ? F32 : E8M0;
-    const std::int64_t k_block = kMxBlock << random() % 4;
-    for (const int position : {0, 1}) {
-      std::vector<std::int64_t> dims = problem.Tensors()[position]->dims;
-      for (int dim = 0; dim < std::ssize(dims); ++dim) {
-        const bool is_summed = dim == SummedDim(problem, position);
-        if (random() % 4 == 0 || (!has_scales && (is_gemm ? is_summed : position + dim != 0))) {
-          dims[dim] = 1;
-        } else if (is_summed) {
-          dims[dim] = CeilDiv(dims[dim], k_block);
-        } else if (is_gemm && dim == 2) {
-          dims[dim] = CeilDiv(dims[dim], std::int64_t{1} << random() % 8);
-        }
+// The host's models of a GPU's instructions do not try its code generator.
+TEST(EightBitPlans, RandomOnesCompileForEachFamily) {
+  const Sandbox sandbox;
+  const Compiler compiler(sandbox.MakeSettings());
+  std::mt19937 random = SeededRandom(21);
+  for (const char* processor : {"gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201",
+                                "sm_80", "sm_89", "sm_90a"}) {
+    PlanOptions options{Target::Parse(processor)};
+    if (options.target.backend() == Backend::Cuda && WhyMissing(Backend::Cuda, {})) continue;
+    for (int round = 0; round < Rounds(2); ++round) {
+      Problem problem = RandomQuantized(1e7, options.target, random);
+      if (round % 2 == 0) problem.quantization.clear();
+      if (problem.Result().type != I32 && random() % 2 == 0) {
+        problem.epilogue = {};
+        problem.expression = {"amax(acc) * 2"};
       }
-      if (position == 0 && random() % 4 == 0) continue;
-      problem.quantization[QuantizationOperands(is_gemm)[position + (has_scales ? 0 : 2)]] =
-          random() % 2 == 0 ? Tensor::Packed(type, dims) : Tensor::ChannelsLast(type, dims);
+      const Plan plan = MakePlan(problem, WithRandomTuning(problem, options, random));
+      for (const PlannedKernel& kernel : plan.kernels) {
+        EXPECT_NO_THROW(compiler.Build(
+            {PlannedInput(kernel.spec), std::make_shared<SourceMap>(), options.target}))
+            << ToLine(problem) << " --tuning " << plan.tuning_text << " for " << processor;
+      }
     }
   }
+}
 
-  Problem RandomQuantized(const Target& target, std::mt19937& random) const {
-    for (;;) {
-      Problem problem = RandomProblemWithin(Is(Backend::Cuda) ? 1e8 : 4e5, random);
-      if (problem.OperandType() != I8) continue;
-      Quantize(problem, target, random);
-      try {
-        problem.Validate();
-        return problem;
-      } catch (const Error& error) {
-        if (error.status() == Status::Internal) throw;
-      }
-    }
-  }
-};
+using Quantized = EightBitTest;
 KILN_ON_EVERY_DEVICE(Quantized);
 
 // Every side is ragged, and so is the last block of k.
@@ -183,8 +209,11 @@ TEST_P(Quantized, AmaxWithAndWithoutSplitK) {
 TEST_P(Quantized, RandomProblemsAndParameters) {
   std::mt19937 random = SeededRandom(19);
   for (const PlanOptions& options : EachTarget()) {
-    for (int round = 0; round < Rounds(Is(Backend::Cuda) ? 16 : 4); ++round)
-      ExpectRandomPlanVerifies(handle(), RandomQuantized(options.target, random), options, random);
+    for (int round = 0; round < Rounds(Is(Backend::Cuda) ? 16 : 4); ++round) {
+      const Problem problem =
+          RandomQuantized(Is(Backend::Cuda) ? 1e8 : 4e5, options.target, random);
+      ExpectRandomPlanVerifies(handle(), problem, options, random);
+    }
   }
 }
 

@@ -49,17 +49,22 @@ inline void ExpectPlanVerifies(const Handle& handle, const Problem& problem,
   EXPECT_EQ(verifier.Check(make_reference(problem, verifier.inputs())).fault, "");
 }
 
-/// Plans the problem with random choices from its whole space, runs it and checks it.
-inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& problem,
-                                     PlanOptions options, std::mt19937& random,
-                                     MakeReference make_reference = nullptr) {
+/// With random choices from the problem's whole space.
+inline PlanOptions WithRandomTuning(const Problem& problem, PlanOptions options,
+                                    std::mt19937& random) {
   Vary(options, random);
   const Planner planner(problem, options);
   const std::vector<Tuning> space = planner.Space();
   options.tuning = space[random() % 3 == 0 ? 0 : random() % space.size()];
   const Tuning split_k = options.tuning->WithSplitK(2 + static_cast<int>(random() % 3));
   if (random() % 4 == 0 && !planner.WhyInvalid(split_k)) options.tuning = split_k;
-  ExpectPlanVerifies(handle, problem, options, make_reference);
+  return options;
+}
+
+inline void ExpectRandomPlanVerifies(const Handle& handle, const Problem& problem,
+                                     const PlanOptions& options, std::mt19937& random,
+                                     MakeReference make_reference = nullptr) {
+  ExpectPlanVerifies(handle, problem, WithRandomTuning(problem, options, random), make_reference);
 }
 
 inline Problem RandomProblemWithin(double most_flops, std::mt19937& random) {

@@ -43,10 +43,11 @@ class AmdMachine final : public Machine {
   void SchedBarrier() override { ir_.Make<rocdl::SchedBarrier>(0U); }
   bool SchedBarrierSpansBranches() const override { return false; }
   void Finish(Value vector) override {
-    ir_.Make<mlir::LLVM::InlineAsmOp>(
-        mlir::TypeRange(),
-        mlir::ValueRange{ir_.Bitcast(vector, ir_.RegistersFor(vector.getType()))}, "", "v", true,
-        false, mlir::LLVM::TailCallKind::None, nullptr, nullptr);
+    Value registers = ir_.Bitcast(vector, ir_.RegistersFor(vector.getType()));
+    // No class of registers holds a byte.
+    if (registers.getType().isInteger(8)) registers = Int(ir_, registers).As(32).value();
+    ir_.Make<mlir::LLVM::InlineAsmOp>(mlir::TypeRange(), mlir::ValueRange{registers}, "", "v", true,
+                                      false, mlir::LLVM::TailCallKind::None, nullptr, nullptr);
   }
 
   Value Exp2(Value x) override { return ir_.MapIntrinsic("llvm.amdgcn.exp2.f32", x); }

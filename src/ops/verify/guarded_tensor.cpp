@@ -21,7 +21,7 @@ constexpr std::uint32_t kPoison = 0x7FE57FE5;
 constexpr std::uint8_t kOcpPoison = 0xFF;
 
 /// Otherwise a right result may have the poison's bits.
-bool HasSpareValue(DataType type) { return type != DataType::I8 && !IsFnuz(type); }
+bool HasSpareValue(DataType type) { return BytesOf(type) > 1; }
 
 /// Calls `work` with a zero of the unsigned type that is as wide as `type`.
 void WithWord(DataType type, const auto& work) {
