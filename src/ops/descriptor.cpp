@@ -88,9 +88,11 @@ void CheckSignature(const NamedOperation& operation, const OperandList& operands
 }
 
 void AddVariables(std::string_view expression, Signature& signature) {
-  for (const Operand operand : VariablesOf(expression))
+  for (const Operand operand : VariablesOf(expression)) {
+    if (operand == Operand::Amax) continue;  // Only a contraction can have it.
     IsScalar(operand) ? signature.optional.push_back({operand})
                       : signature.required.push_back(operand);
+  }
 }
 
 void CheckScalar(Operand operand, double value) {

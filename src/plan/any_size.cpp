@@ -64,9 +64,9 @@ class SampleSizes {
       for (auto& [operand, tensor] : problem_.expression.tensors)
         tensor = Resized(given_.expression.tensors.at(operand), given_.Result(), problem_.Result());
       const int sized = std::holds_alternative<Gemm>(problem_.operation) ? 0 : 1;
-      const auto keys = QuantizationOperands(sized == 0);
+      const auto keys = QuantizationKeys::For(sized == 0);
       for (auto& [operand, tensor] : problem_.quantization) {
-        if (operand != keys[sized] && operand != keys[2 + sized]) continue;
+        if (operand != keys.scales[sized] && operand != keys.zero_points[sized]) continue;
         tensor = ResizedBlocks(given_.quantization.at(operand), *tensors_[0],
                                SummedDim(problem_, sized));
       }

@@ -29,12 +29,13 @@ int PositionOf(Operand operand, const Plan& plan) {
 }
 
 void AssignQuantizationPointers(const Task& task, const Plan& plan, KernelSpec& spec) {
-  const auto names = QuantizationOperands(task.convolution() == nullptr);
-  for (const auto& [blocks, first] : {std::pair(&spec.scales, 0), {&spec.zero_points, 2}}) {
+  const auto keys = QuantizationKeys::For(task.convolution() == nullptr);
+  for (const auto& [blocks, names] :
+       {std::pair(&spec.scales, keys.scales), {&spec.zero_points, keys.zero_points}}) {
     for (const IndexMap operand : {A, B}) {
       if (!*blocks || !(*blocks)->operands[operand]) continue;
       (*blocks)->operands[operand]->pointer =
-          PositionOf(names[first + spec.contraction.tensors[operand]], plan);
+          PositionOf(names[spec.contraction.tensors[operand]], plan);
     }
   }
   if (AmaxArgument(spec.epilogue)) spec.amax_pointer = PositionOf(Operand::Amax, plan);

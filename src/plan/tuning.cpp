@@ -99,7 +99,7 @@ class TuningReader {
     const auto* repack = std::ranges::find_if(kRepackNames, is_word);
     if (repack == kRepackNames.end()) return false;
     if (repack_ != Repack::None)
-      Fail(Status::InvalidArgument, "a tuning can have only one of repack and fold, or widen");
+      Fail(Status::InvalidArgument, "a tuning can have only one of repack, fold and widen");
     repack_ = repack->second;
     return true;
   }

@@ -53,7 +53,8 @@ void CheckZeroPoints(const Problem& problem, int position, const BlockTensor& po
   }
   const bool is_gemm = std::holds_alternative<Gemm>(problem.operation);
   for (int dim = 0; dim < std::ssize(points.blocks); ++dim) {
-    const bool may_vary = is_gemm ? dim != SummedDim(problem, position) : position + dim == 0;
+    const bool counts_filters = points.operand == Operand::WZeroPoint && dim == 0;
+    const bool may_vary = is_gemm ? dim != SummedDim(problem, position) : counts_filters;
     if (points.blocks[dim] != kWholeDim && !may_vary) {
       Fail(Status::Unsupported, "{} is {}, but cannot vary along dim {}", name,
            DimsText(points.tensor.dims), dim);
@@ -88,11 +89,14 @@ std::int64_t BlockOfK(const Problem& problem, const BlockTensors& scales) {
   // No block may straddle two taps or two groups.
   const std::int64_t channels = convolution->w.dims[1];
   if (k_block == kWholeDim) k_block = std::max(channels & -channels, kMxBlock);
-  if (channels % k_block != 0 || convolution->x.strides[1] != 1) {
+  if (channels % k_block != 0) {
     Fail(Status::Unsupported,
-         "block scales need an input with its channels last, and a multiple of {} in each group",
-         k_block);
+         "block scales need a multiple of {} channels in a group, not {}; a scale for each filter "
+         "can go in the epilogue",
+         k_block, channels);
   }
+  if (convolution->x.strides[1] != 1)
+    Fail(Status::Unsupported, "block scales need an input with its channels last");
   return k_block;
 }
 
@@ -102,25 +106,24 @@ int SummedDim(const Problem& problem, int position) {
   return std::holds_alternative<Gemm>(problem.operation) && position == 0 ? 2 : 1;
 }
 
-std::array<Operand, 4> QuantizationOperands(bool is_gemm) {
+QuantizationKeys QuantizationKeys::For(bool is_gemm) {
   using enum Operand;
-  if (is_gemm) return {AScale, BScale, AZeroPoint, BZeroPoint};
-  return {WScale, XScale, WZeroPoint, XZeroPoint};
+  if (is_gemm) return {{AScale, BScale}, {AZeroPoint, BZeroPoint}};
+  return {{WScale, XScale}, {WZeroPoint, XZeroPoint}};
 }
 
 Quantization Quantization::Of(const Problem& problem) {
   const bool is_gemm = std::holds_alternative<Gemm>(problem.operation);
-  const auto keys = QuantizationOperands(is_gemm);
+  const auto keys = QuantizationKeys::For(is_gemm);
   Quantization read;
   for (const auto& [operand, tensor] : problem.quantization) {
-    const auto index = static_cast<int>(std::ranges::find(keys, operand) - keys.begin());
-    if (index == std::ssize(keys)) {
+    if (std::ranges::count(keys.All(), operand) == 0) {
       Fail(Status::InvalidArgument, "{} is no scale or zero point of a {}", ToString(operand),
            is_gemm ? "GEMM" : "convolution");
     }
-    const int position = index % 2;
+    const int position = operand == keys.scales[0] || operand == keys.zero_points[0] ? 0 : 1;
     const BlockTensor blocks = ReadBlocks(problem, position, operand, tensor);
-    const bool is_scale = index < 2;
+    const bool is_scale = operand == keys.scales[position];
     is_scale ? CheckScales(problem, blocks) : CheckZeroPoints(problem, position, blocks);
     (is_scale ? read.scales : read.zero_points)[position] = blocks;
   }

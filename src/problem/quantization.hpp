@@ -38,7 +38,16 @@ struct Quantization {
 /// The dim of that operand that is summed over; of a convolution's, the channels.
 int SummedDim(const Problem& problem, int position);
 
-/// The keys that Problem::quantization may have: the scales, then the zero points.
-std::array<Operand, 4> QuantizationOperands(bool is_gemm);
+/// The keys that Problem::quantization may have, by position in Problem::Tensors.
+struct QuantizationKeys {
+  static QuantizationKeys For(bool is_gemm);
+
+  std::array<Operand, 4> All() const {
+    return {scales[0], scales[1], zero_points[0], zero_points[1]};
+  }
+
+  std::array<Operand, 2> scales;
+  std::array<Operand, 2> zero_points;
+};
 
 }  // namespace kiln

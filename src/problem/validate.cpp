@@ -2,6 +2,7 @@
 #include "problem/float8.hpp"
 #include "problem/limits.hpp"
 #include "problem/operands.hpp"
+#include "problem/pointwise/functions.hpp"
 #include "problem/pointwise/parsed_expression.hpp"
 #include "problem/quantization.hpp"
 #include "support/fail.hpp"
@@ -116,6 +117,8 @@ void CheckEpilogue(const Problem& problem) {
     Fail(Status::Unsupported, "backward weights takes no bias, but in an expression");
   const ParsedExpression epilogue = ParsedExpression::Of(problem);
   if (problem.Result().type != DataType::I32) return;
+  if (AmaxArgument(epilogue.formula))
+    Fail(Status::Unsupported, "amax needs a result that is not i32");
   const auto is_exact = [&](const Term& term) {
     if (term.kind == Term::Kind::Tensor) return IsInteger(epilogue.tensors[term.index].tensor.type);
     return term == Term() || term.function == "add" || term.function == "relu";

@@ -21,6 +21,7 @@ Problem ScaledGemm(const Target& target, std::string_view sizes, std::string_vie
 /// Gives a problem in i8 zero points, or else scales and perhaps 8-bit floats.
 void Quantize(Problem& problem, const Target& target, std::mt19937& random) {
   const bool is_gemm = std::holds_alternative<Gemm>(problem.operation);
+  const auto keys = QuantizationKeys::For(is_gemm);
   const bool has_scales = random() % 3 != 0;
   if (has_scales) TensorsOf(problem)[2]->type = F32;
   if (has_scales && random() % 4 != 0) ToFloat8(problem, OwnTypes(target), random);
@@ -39,7 +40,7 @@ void Quantize(Problem& problem, const Target& target, std::mt19937& random) {
       }
     }
     if (position == 0 && random() % 4 == 0) continue;
-    problem.quantization[QuantizationOperands(is_gemm)[position + (has_scales ? 0 : 2)]] =
+    problem.quantization[(has_scales ? keys.scales : keys.zero_points)[position]] =
         random() % 2 == 0 ? Tensor::Packed(type, dims) : Tensor::ChannelsLast(type, dims);
   }
 }
@@ -97,6 +98,12 @@ TEST(QuantizationLines, RefuseWhatNoKernelTakes) {
            {fp8 + "--a_zero_point i8:1x1x1", "both must be i8"},
            {fp8 + "--epilogue 'acc * a_scale'", "cannot read a_scale"},
            {fp8 + "--epilogue 'amax(acc) + amax(2 * acc)'", "amax only once"},
+           {fp8 + "--epilogue 't = amax(acc); acc * 2'", "must use amax's value"},
+           {fp8 + "--epilogue 'amx(acc)'", "the nearest is amax"},
+           {fp8 + "-scaledGemm --a_scale f32:1x8x8", "gives AScale twice"},
+           {fp8 + "-quantBlockSize 128", "needs -scaledGemm"},
+           {i8 + "--epilogue 'amax(acc)'", "amax needs a result that is not i32"},
+           {"convfp8 -c 16 -k 8 -I NHWC --w_scale f32:8x1x1x1", "channels in a group, not 16"},
            {i8 + "--a_zero_point i8:1x8x2", "cannot vary along dim 2"},
            {i8 + "--a_scale f32:1x8x2", "cannot be i32"},
            {i8 + "-out_datatype f32 --a_scale f32:1x8x2 --b_zero_point i8:1x1x1", "both block"},
@@ -112,7 +119,7 @@ TEST(QuantizationLines, RefuseWhatNoKernelTakes) {
 
 class QuantizedKernels : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(For, QuantizedKernels,
-                         testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"),
+                         testing::Values("gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(QuantizedKernels, HaveNoScratch) {
@@ -124,7 +131,9 @@ TEST_P(QuantizedKernels, HaveNoScratch) {
     return std::holds_alternative<InterleavedTuning>(plan.tuning.pipeline);
   };
   constexpr const char* kSizes = "-m 4096 -n 7168 -k 2048";
-  EXPECT_TRUE(check(ScaledGemm(target, kSizes, "--a_scale f32:1x4096x16 --b_scale f32:1x16x56")));
+  EXPECT_EQ(check(ScaledGemm(target, kSizes, "--a_scale f32:1x4096x16 --b_scale f32:1x16x56")),
+            target.processor() != "gfx1030");
+  check(ParseLine("-t bf8_fnuz -transB true -m 8 -n 7168 -k 2048").at(0));
   EXPECT_EQ(check(ScaledGemm(target, kSizes, "-scaledGemm")), target.processor() == "gfx950");
   check(ParseLine(fmt::format("-t i8 -out_datatype i8 -transB true {} --a_zero_point i8:1x1x1 "
                               "--b_zero_point i8:1x1x7168 --epilogue 'amax(acc) * 0.001'",

@@ -116,8 +116,10 @@ Values TileLoader::Fetch(const Cursor& start) const {
   for (const auto& [offset, is_valid, is_before_end] : Sources(start)) {
     fetched.push_back(ir.LoadBits(kernel_.spec.TypeOf(operand_), staging_.vector,
                                   kernel_.AddressOrZeros(operand_, offset, is_valid)));
-    // To choose here would be to wait for the load.
-    if (padding_) fetched.push_back((is_valid ^ is_before_end).value());
+    if (!padding_) continue;
+    // To choose here would be to wait for the load, so the choice follows it in the list.
+    const Int is_padding = is_before_end & (is_valid ^ 1);
+    fetched.push_back(is_padding.value());
   }
   return fetched;
 }

@@ -3,6 +3,7 @@
 #include "ops/descriptor.hpp"
 #include "ops/fusion_line.hpp"
 #include "problem/flags.hpp"
+#include "problem/pointwise/parsed_expression.hpp"
 #include "problem/quantization.hpp"
 
 namespace kiln {
@@ -51,8 +52,10 @@ Signature SignatureOf(const NamedOperation& operation, const OperandList& tensor
     signature.optional = {{Operand::Bias}, {Operand::Residual}};
   } else {
     AddVariables(operation.expression, signature);
+    if (std::ranges::count(VariablesOf(operation.expression), Operand::Amax) != 0)
+      signature.required.push_back(Operand::Amax);
   }
-  for (const Operand operand : QuantizationOperands(is_gemm))
+  for (const Operand operand : QuantizationKeys::For(is_gemm).All())
     signature.optional.push_back({operand});
   return signature;
 }

@@ -2,6 +2,7 @@
 
 #include "plan/kernels.hpp"
 #include "plan/tiled/tiled.hpp"
+#include "problem/float8.hpp"
 
 #include <fmt/format.h>
 
@@ -122,6 +123,9 @@ int Tiled::EstimateRegisters(const TiledPipeline& tiling, const Contraction& par
   int registers =
       kForAddressesAndLoops + tiling.m * tiling.n / tiling.Threads() +
       fragments * instruction.ChunksPerLane(task_.problem.OperandType()) * kChunkBytes / 4;
+  // FMA widens a chunk of 8-bit floats to four times its size.
+  if (instruction.family == Family::Fma && IsFloat8(task_.problem.OperandType()))
+    registers += fragments * kChunkBytes;
   // For a tile's own sums and its scales, or for the sums of rows and of columns.
   if (task_.scales) registers += (fragments + 2) * instruction.AccumulatorsPerLane() + 16;
   if (task_.zero_points) {

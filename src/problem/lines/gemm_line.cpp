@@ -30,7 +30,12 @@ bool IsTransposed(const Tensor& tensor) {
 void ReadScaledGemm(const Flags& flags, Problem& problem) {
   const bool is_scaled =
       flags.Has("scaledGemm") && (flags.Text("scaledGemm").empty() || flags.Switch("scaledGemm"));
-  if (!is_scaled) return;
+  if (!is_scaled) {
+    for (const char* name : {"quantBlockSize", "scale_a_dtype", "scale_b_dtype"}) {
+      if (flags.Has(name) && !flags.Has("scaledGemm")) flags.Refuse(name, "it needs -scaledGemm");
+    }
+    return;
+  }
   const std::int64_t block = flags.Integer("quantBlockSize", {1}, kMxBlock);
   if (!std::has_single_bit(static_cast<std::uint64_t>(block)))
     flags.Refuse("quantBlockSize", "expected a power of two", Status::Unsupported);
@@ -48,7 +53,9 @@ void AddBlockScales(Problem& problem, Operand scale, DataType type, std::int64_t
   std::vector<std::int64_t> dims = problem.Tensors()[position]->dims;
   std::int64_t& k = dims[SummedDim(problem, position)];
   k = (k + block - 1) / block;
-  problem.quantization[scale] = Matrices(type, dims, is_along_k == (position == 1));
+  if (!problem.quantization.emplace(scale, Matrices(type, dims, is_along_k == (position == 1)))
+           .second)
+    Fail(Status::InvalidArgument, "the line gives {} twice", ToString(scale));
 }
 
 Tensor Matrices(DataType type, const std::vector<std::int64_t>& dims, bool is_transposed) {

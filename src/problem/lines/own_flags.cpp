@@ -156,7 +156,7 @@ Problem ReadOptions(const Flags& flags, decltype(Problem::operation) operation) 
                   .allows_tf32 = flags.Switch("tf32"),
                   .is_deterministic = flags.Switch("deterministic")};
   for (const bool is_gemm : {true, false}) {
-    for (const Operand operand : QuantizationOperands(is_gemm)) {
+    for (const Operand operand : QuantizationKeys::For(is_gemm).All()) {
       if (const std::string name = VariableName(operand); flags.Has(name))
         problem.quantization[operand] = ReadTensor(flags, name);
     }

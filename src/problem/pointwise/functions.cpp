@@ -168,17 +168,18 @@ const std::map<std::string, std::size_t, std::less<>>& FunctionArities() {
 }
 
 void CheckCall(std::string_view function, std::size_t argument_count) {
-  // It takes one argument, as this does.
-  const auto found = FunctionArities().find(function == kAmaxFunction ? "identity" : function);
-  if (found == FunctionArities().end()) {
-    std::vector<std::string> names;
+  const auto found = FunctionArities().find(function);
+  const bool is_amax = function == kAmaxFunction;
+  if (!is_amax && found == FunctionArities().end()) {
+    std::vector<std::string> names{std::string(kAmaxFunction)};
     for (const auto& [name, count] : FunctionArities()) names.push_back(name);
     Fail(Status::InvalidArgument, "there is no function '{:.80}'; the nearest is {}", function,
          NearestWord(function.substr(0, 80), names));
   }
-  if (found->second != argument_count) {
-    Fail(Status::InvalidArgument, "{} takes {} argument(s), but is given {}", function,
-         found->second, argument_count);
+  const std::size_t arity = is_amax ? 1 : found->second;
+  if (arity != argument_count) {
+    Fail(Status::InvalidArgument, "{} takes {} argument(s), but is given {}", function, arity,
+         argument_count);
   }
 }
 

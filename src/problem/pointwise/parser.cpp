@@ -10,6 +10,7 @@
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -50,7 +51,13 @@ class FormulaParser {
     }
     const int result = Choice();
     if (!rest_.empty()) Refuse("expected an operator");
-    return formula_.Below(result);
+    Formula used = formula_.Below(result);
+    const auto amax_calls = [](const Formula& formula) {
+      return std::ranges::count(formula.terms, kAmaxFunction, &Term::function);
+    };
+    if (amax_calls(used) != amax_calls(formula_))
+      Fail(Status::InvalidArgument, "the result must use amax's value, as in relu(amax(acc))");
+    return used;
   }
 
  private:

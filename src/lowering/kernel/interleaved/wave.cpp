@@ -151,9 +151,11 @@ Actions Wave::Multiplies() {
     const int across = pipeline_.scaling == Scaling::Promoted ? 1 : tiles_n;
     for (int substep = 0; substep < substeps_; ++substep) {
       for (int i = 0; i < tiles_m; ++i) {
-        for (int each = 0; each < issues_ * tiles_n; ++each)
-          add(substep, i, substep, each / (across * issues_) + each % across,
-              each / across % issues_);
+        for (int first = 0; first < tiles_n; first += across) {
+          for (int issue = 0; issue < issues_; ++issue) {
+            for (int j = first; j < first + across; ++j) add(substep, i, substep, j, issue);
+          }
+        }
       }
     }
   }
