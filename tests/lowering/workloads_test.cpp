@@ -6,6 +6,7 @@
 #include "compiler/compiler.hpp"
 #include "compiler/planned_program.hpp"
 #include "random_case.hpp"
+#include "support/text.hpp"
 
 namespace kiln::test {
 namespace {
@@ -15,6 +16,28 @@ INSTANTIATE_TEST_SUITE_P(For, DefaultKernels,
                          testing::Values("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100",
                                          "gfx1201"),
                          [](const auto& test) { return test.param; });
+
+// Without the wait, another wave could read LDS before this one's writes have arrived.
+TEST_P(DefaultKernels, WaitForLdsBeforeEachBarrier) {
+  const Sandbox sandbox;
+  const Compiler compiler(sandbox.MakeSettings());
+  const Target target = Target::Parse(GetParam());
+  // Its count of steps varies, so that its loop may be entered with nothing pending.
+  const Problem problem = ParseLine("conv -n 2 -c 16 -H 6 -W 5 -k 24 -p 1 -q 1 -u 2 -F 2").at(0);
+  const KernelSpec spec = MakePlan(problem, {target, 304}).kernels.at(0).spec;
+  const std::string assembly = compiler.Show(PlannedInput(spec, LoweringStage::Assembly), target);
+  int barriers = 0;
+  bool has_waited = false;
+  for (const std::string_view line : Split(assembly, '\n')) {
+    const auto has = [&](std::string_view text) { return line.find(text) != line.npos; };
+    if (line.starts_with(".LBB") || has("\tds_")) has_waited = false;
+    if (has("lgkmcnt(0)") || has("dscnt 0x0")) has_waited = true;
+    if (!has("\ts_barrier") || has("s_barrier_wait")) continue;
+    EXPECT_TRUE(has_waited) << "barrier " << barriers;
+    ++barriers;
+  }
+  EXPECT_GE(barriers, 3);
+}
 
 // Every problem is planned. A sample is lowered, which KILN_TEST_EFFORT=20 makes the whole.
 TEST_P(DefaultKernels, HaveNoSpills) {

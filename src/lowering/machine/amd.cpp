@@ -39,7 +39,14 @@ class AmdMachine final : public Machine {
   }
   Value Lds() override { return ir_.Make<mlir::LLVM::AddressOfOp>(lds_); }
   // Unlike a full barrier, this does not wait for loads from memory.
-  void Barrier() override { ir_.Make<amdgpu::LDSBarrierOp>(); }
+  void Barrier() override {
+    // LLVM 22 drops the barrier's own wait at the head of a loop that is entered with nothing
+    // pending, though the last turn's writes to LDS are. It keeps an explicit one.
+    ir_.Make<amdgpu::MemoryCounterWaitOp>(/*load=*/nullptr, /*store=*/nullptr,
+                                          /*ds=*/ir_.builder().getI32IntegerAttr(0),
+                                          /*exp=*/nullptr, /*tensor=*/nullptr);
+    ir_.Make<amdgpu::LDSBarrierOp>();
+  }
   void SchedBarrier() override { ir_.Make<rocdl::SchedBarrier>(0U); }
   bool SchedBarrierSpansBranches() const override { return false; }
   void Finish(Value vector) override {
