@@ -31,7 +31,13 @@ class InterleavedKernel {
   void ThroughRegisters() {
     EmitAll(AddressesOfFirst(slice_.Opening()) + wave_.Loads());
     Wave::Fetched other = wave_.fetched();
-    EmitAll(AddressesOfFirst(slice_.At(1)) + wave_.Loads());
+    EmitAll(AddressesOfFirst(slice_.At(1)));
+    // In another order than the loop's own, they would make each of its turns wait for all loads.
+    for (const Action& load : wave_.Loads()) {
+      machine_.SchedBarrier();
+      load();
+    }
+    machine_.SchedBarrier();
     std::swap(other, wave_.fetched());
     EmitAll(wave_.Writes());
     std::swap(other, wave_.fetched());
