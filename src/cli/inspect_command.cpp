@@ -24,9 +24,9 @@ unsigned UsualGroupSize(const KernelInfo& kernel) {
 void AddArguments(Report& report, const KernelInfo& kernel) {
   std::vector<std::string> sizes;
   report.json["arguments"] = Json::array();
-  for (const auto& [size, offset] : kernel.arguments) {
-    sizes.push_back(std::to_string(size));
-    report.json["arguments"].push_back({{"size", size}, {"offset", offset}});
+  for (const ArgumentInfo& argument : kernel.arguments) {
+    sizes.push_back(std::to_string(argument.size));
+    report.json["arguments"].push_back({{"size", argument.size}, {"offset", argument.offset}});
   }
   report.AddDetail("arguments", sizes.empty() ? "none" : Join(sizes, ", ") + " bytes");
 }

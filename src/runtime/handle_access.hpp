@@ -43,6 +43,10 @@ class HandleAccess {
     return found ? std::optional(Program(found->loaded)) : std::nullopt;
   }
 
+  static std::shared_ptr<const Binary> BinaryOf(const Program& program) {
+    return program.Loaded().binary();
+  }
+
   bool IsCapturing() const { return state_.device.IsCapturing(state_.kernels.queue()->stream); }
   float TimeMilliseconds(const std::function<void()>& enqueue) const {
     return state_.device.TimeMilliseconds(state_.kernels.queue()->stream, enqueue);

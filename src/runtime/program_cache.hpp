@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/compiler.hpp"
+#include "compiler/parameter_types.hpp"
 #include "runtime/residency.hpp"
 
 #include <kiln/handle.hpp>
@@ -30,6 +31,10 @@ class ProgramCache {
 
   /// The text and flags that the name and params stand for now.
   ProgramInput Resolve(const ProgramSpec& spec);
+
+  /// Of the kernels of `binary`, which was built from `spec`. Where it does not record them, this
+  /// takes a second compile, which is cached like any other.
+  ParameterTypes FindParameterTypes(const ProgramSpec& spec, const Binary& binary);
 
   bool Has(std::string_view name, std::string_view params);
   void Add(const ProgramSpec& spec, const Residency::Loaded& loaded);

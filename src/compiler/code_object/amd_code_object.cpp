@@ -51,8 +51,11 @@ KernelInfo ReadKernel(const Metadata& metadata) {
   for (const Metadata& argument : metadata.List(".args")) {
     // The runtime fills in the hidden ones.
     if (argument.Get<std::string>(".value_kind").starts_with("hidden_")) continue;
-    kernel.arguments.push_back(
-        {argument.Get<std::uint32_t>(".size"), argument.Get<std::uint32_t>(".offset")});
+    auto type = argument.Get<std::string>(".type_name");
+    if (type.ends_with('*') && argument.Get<bool>(".is_const"))
+      type.insert(type.size() - 1, " const");
+    kernel.arguments.push_back({argument.Get<std::uint32_t>(".size"),
+                                argument.Get<std::uint32_t>(".offset"), std::move(type)});
   }
   return kernel;
 }

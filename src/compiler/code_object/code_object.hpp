@@ -18,6 +18,7 @@ namespace kiln {
 struct ArgumentInfo {
   std::uint32_t size = 0;
   std::uint32_t offset = 0;  ///< Zero on the host, which has no argument buffer.
+  std::string type{};        ///< Only OpenCL C states it: "float const*".
 };
 
 /// A count or limit that the binary does not state is zero.

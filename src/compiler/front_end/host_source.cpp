@@ -172,6 +172,7 @@ std::string SignatureTableRow(std::size_t index, const std::string& expression) 
       "{0} const char kiln_name_{1}[] = R\"kiln({2})kiln\";\n"
       "{0} const auto kiln_signature_{1} = ::kiln_host::SignatureOf({2});\n"
       "{0} void kiln_entry_{1}(::kiln_host::WorkItem* kiln_item, void* const* kiln_arguments) {{\n"
+      "  ::kiln_parameters<{1}>({2});\n"
       "  ::kiln_host::Run({2}, kiln_item, kiln_arguments);\n}}\n",
       kExport, index, expression);
 }

@@ -5,6 +5,10 @@
 #include <kiln/host_abi.h>
 #include <kiln/host_work_item.h>
 
+// Its mangled name records the types of a row's kernel.
+template <int, typename Kernel>
+__attribute__((used)) void kiln_parameters(Kernel*) {}
+
 namespace kiln_host {
 
 // Binds to a reference to any array. Every such array of a group starts at the same address.

@@ -1,0 +1,20 @@
+#include "python/description.hpp"
+#include "python/handle.hpp"
+#include "python/plans.hpp"
+#include "python/tensor.hpp"
+#include "python/tunable_kernel.hpp"
+#include "python/tuning.hpp"
+
+// A type comes before the functions that name it.
+NB_MODULE(_kiln, module) {
+  using namespace kiln::python;
+  module.def("version", [] { return KILN_VERSION; });
+  BindErrors(module);
+  BindKernel(module);
+  BindHandle(module);
+  BindTuning(module);
+  BindTunableKernel(module);
+  BindTensor(module);
+  BindDescriptions(module);
+  BindPlans(module);
+}
