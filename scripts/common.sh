@@ -89,6 +89,18 @@ install_from_conda() {
   touch "$prefix/installed"
 }
 
+# What the Python module is built and tested with. Debian 12 has no nanobind.
+MODULE_PYTHON=$PWD/.cache/python-module/bin/python
+install_module_python() {
+  install_from_conda .cache/python-module python=3.12 mypy=2.3 nanobind=2.12 numpy=2 pip pytest \
+    scikit-build-core=1.1
+}
+
+# Prints CMake's switch for the module.
+can_build_module() {
+  if [ -x "$MODULE_PYTHON" ]; then echo ON; else echo OFF; fi
+}
+
 # Gets from conda-forge what the system's packages left out, and points this shell's builds at it.
 # Arguments name more of its packages, for a system that lacks even the compiler and libraries.
 complete_from_conda() {

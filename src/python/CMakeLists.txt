@@ -8,6 +8,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind 2.5 CONFIG REQUIRED)
 
+set(KILN_MODULE_PYTHON ${Python_EXECUTABLE} CACHE INTERNAL "For the tests")
+
 # The build folder is a PYTHONPATH, from where the module finds the workers as a library would.
 set(package ${PROJECT_BINARY_DIR}/kiln)
 file(MAKE_DIRECTORY ${package} ${PROJECT_BINARY_DIR}/layers/python)

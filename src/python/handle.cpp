@@ -103,22 +103,31 @@ TypedHandle::TypedHandle(StreamChoice stream, const Settings& settings) {
   handle_ = {made.release(), DestroyHandle};
 }
 
-const ParameterTypes& TypedHandle::TypesOf(const Binary& binary, const ProgramSpec& spec) {
+void TypedHandle::AddSource(const std::string& name, std::string text) {
+  handle().AddSource(name, std::move(text));
+  const std::scoped_lock lock(mutex_);
+  probed_types_ = std::make_shared<ProbedTypes>();
+}
+
+ParameterTypes TypedHandle::Probe(const Binary& binary, const ProgramSpec& spec) {
+  const ProbedTypes::key_type key{spec.name, spec.params, binary.revision};
   std::unique_lock lock(mutex_);
-  const auto found = types_by_revision_.find(binary.revision);
-  if (found != types_by_revision_.end()) return found->second;
+  const std::shared_ptr<ProbedTypes> probed = probed_types_;
+  if (const auto found = probed->find(key); found != probed->end()) return found->second;
   lock.unlock();
-  ParameterTypes types = HandleAccess(handle()).programs().FindParameterTypes(spec, binary);
+  ParameterTypes types = HandleAccess(handle()).programs().ProbeParameterTypes(spec, binary);
   lock.lock();
-  return types_by_revision_.try_emplace(binary.revision, std::move(types)).first->second;
+  return (*probed)[key] = std::move(types);
 }
 
 std::shared_ptr<const KernelSignature> TypedHandle::SignatureOf(const Program& program,
                                                                 const ProgramSpec& spec,
-                                                                const std::string& kernel) {
+                                                                const std::string& name) {
   const auto binary = HandleAccess::BinaryOf(program);
-  return std::make_shared<KernelSignature>(kernel, binary->FindKernel(kernel),
-                                           TypesOf(*binary, spec));
+  const KernelInfo& kernel = binary->FindKernel(name);
+  ParameterTypes types = RecordedParameterTypes(*binary);
+  if (!types.contains(kernel.entry)) types = Probe(*binary, spec);
+  return std::make_shared<KernelSignature>(name, kernel, types);
 }
 
 TypedKernel TypedHandle::WithTypes(KernelInvoke invoke, const ProgramSpec& spec) {
@@ -174,12 +183,8 @@ void BindHandle(nb::module_& module) {
            "device"_a = nb::none(), "cache_dir"_a = nb::none(), "packs"_a = nb::none(),
            "tuning_dir"_a = nb::none(), "compile_flags"_a = nb::none(),
            "Without a stream, each call uses the current one of its arrays' library.")
-      .def(
-          "add_source",
-          [](const TypedHandle& self, const std::string& name, std::string text) {
-            self.handle().AddSource(name, std::move(text));
-          },
-          "name"_a, "text"_a, Unlocked(), "Makes the text a program or a header.")
+      .def("add_source", &TypedHandle::AddSource, "name"_a, "text"_a, Unlocked(),
+           "Makes the text a program or a header.")
       .def("add_kernel", &TypedHandle::AddKernel, "algorithm"_a, "network_config"_a, "program"_a,
            "kernel"_a, "vld"_a, "vgd"_a, "params"_a = "", Unlocked(),
            "Compiles or finds the program, and binds the key to its kernel.\n\n"

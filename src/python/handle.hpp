@@ -4,6 +4,7 @@
 
 #include <kiln/handle.hpp>
 
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -23,9 +24,10 @@ class TypedHandle {
   /// `spec` is what the program, or the invoker's, was loaded from.
   std::shared_ptr<const KernelSignature> SignatureOf(const Program& program,
                                                      const ProgramSpec& spec,
-                                                     const std::string& kernel);
+                                                     const std::string& name);
   TypedKernel WithTypes(KernelInvoke invoke, const ProgramSpec& spec);
 
+  void AddSource(const std::string& name, std::string text);
   TypedKernel AddKernel(const std::string& algorithm, const std::string& network_config,
                         const std::filesystem::path& program, const std::string& kernel,
                         const Sizes& vld, const Sizes& vgd, const std::string& params);
@@ -34,12 +36,17 @@ class TypedHandle {
   void ClearKernels(const std::string& algorithm, const std::string& network_config);
 
  private:
-  const ParameterTypes& TypesOf(const Binary& binary, const ProgramSpec& spec);
+  /// By name, params and revision. The binary alone would not do: a kernel that only copies an int
+  /// has the code of one that copies a float.
+  using ProbedTypes = std::map<std::array<std::string, 3>, ParameterTypes>;
+
+  ParameterTypes Probe(const Binary& binary, const ProgramSpec& spec);
 
   std::shared_ptr<const Handle> handle_;
   Place place_;
   std::mutex mutex_;
-  std::map<std::string, ParameterTypes> types_by_revision_;
+  /// AddSource replaces it, so that a probe of the earlier text is lost with it.
+  std::shared_ptr<ProbedTypes> probed_types_ = std::make_shared<ProbedTypes>();
   std::map<std::pair<std::string, std::string>, TypedKernel> kernels_;
 };
 

@@ -32,6 +32,12 @@ std::uint64_t IntegerBits(nb::handle value, bool is_signed, int bits) {
   return word;
 }
 
+/// NumPy's is no integer.
+bool IsNumpyBool(nb::handle value) {
+  return MayBeNumber(value) && PyObject_CheckBuffer(value.ptr()) != 0 &&
+         Checked(PyMemoryView_FromObject(value.ptr())).attr("format").equal(nb::str("?"));
+}
+
 /// Rounds once, to the nearest float of `bits` bits, of which `fraction_bits` follow the exponent.
 std::uint64_t NarrowFloatBits(nb::handle value, int bits, int fraction_bits) {
   const double number = ToDouble(value);
@@ -64,6 +70,7 @@ double ToDouble(nb::handle value) {
 
 std::uint64_t ToBits(nb::handle value, const ParameterType& type) {
   using enum ParameterType::Kind;
+  if (type.kind == Bool && IsNumpyBool(value)) return nb::bool_(value) ? 1 : 0;
   if (type.kind == Bfloat) return NarrowFloatBits(value, 16, 7);
   if (type.kind == Float && type.bits == 64) return std::bit_cast<std::uint64_t>(ToDouble(value));
   if (type.kind == Float) return NarrowFloatBits(value, type.bits, type.bits == 16 ? 10 : 23);

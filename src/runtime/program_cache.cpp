@@ -211,21 +211,20 @@ void ProgramCache::Count(Origin origin) {
 
 ProgramInput ProgramCache::Resolve(const ProgramSpec& spec) { return RequestFor(spec).input; }
 
-ParameterTypes ProgramCache::FindParameterTypes(const ProgramSpec& spec, const Binary& binary) {
-  ParameterTypes types = RecordedParameterTypes(binary);
+ParameterTypes ProgramCache::ProbeParameterTypes(const ProgramSpec& spec, const Binary& binary) {
   const std::string rows = ParameterProbeSource(binary);
-  if (rows.empty() || LanguageOf(spec.name) != Language::Hip) return types;
+  if (rows.empty() || LanguageOf(spec.name) != Language::Hip) return {};
   try {
     const std::string program = spec.source.empty()
                                     ? fmt::format("#include \"{}\"", Resolve(spec).DisplayName())
                                     : spec.source;
     const BuildResult probe = compiler_.Build(
         RequestFor({"kiln_parameters.hip", spec.params, {}, program + "\n\n" + rows}));
-    types.merge(ProbedParameterTypes(binary, *probe.binary));
+    return ProbedParameterTypes(binary, *probe.binary);
   } catch (const Error& error) {  // The program may be from a pack, on a machine with no compiler.
     Log(LogLevel::Info, "the parameter types of {} stay unknown: {}", spec.name, error.what());
+    return {};
   }
-  return types;
 }
 
 bool ProgramCache::Has(std::string_view name, std::string_view params) {

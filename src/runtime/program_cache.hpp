@@ -32,9 +32,9 @@ class ProgramCache {
   /// The text and flags that the name and params stand for now.
   ProgramInput Resolve(const ProgramSpec& spec);
 
-  /// Of the kernels of `binary`, which was built from `spec`. Where it does not record them, this
-  /// takes a second compile, which is cached like any other.
-  ParameterTypes FindParameterTypes(const ProgramSpec& spec, const Binary& binary);
+  /// Those that `binary`, which was built from `spec`, does not record. It takes a second compile,
+  /// which is cached like any other, and gives none if that fails.
+  ParameterTypes ProbeParameterTypes(const ProgramSpec& spec, const Binary& binary);
 
   bool Has(std::string_view name, std::string_view params);
   void Add(const ProgramSpec& spec, const Residency::Loaded& loaded);

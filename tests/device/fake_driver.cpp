@@ -31,6 +31,7 @@ int Give(T* out, T value) {
 }  // namespace
 
 FakeDriver* GetFakeDriver() { return &fake; }
+const FakeLaunch* GetLastFakeLaunch() { return &fake.last_launch; }
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-*)
 #define TWIN(hip, cuda, parameters, ...)         \

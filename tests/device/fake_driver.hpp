@@ -36,3 +36,5 @@ struct FakeDriver {
 };
 
 extern "C" FakeDriver* GetFakeDriver();
+/// For Python, which cannot lay out a FakeDriver.
+extern "C" const FakeLaunch* GetLastFakeLaunch();

@@ -5,6 +5,9 @@ if(KILN_HAS_LOWERING AND NOT KILN_SANITIZE)
   if(KILN_DPKG)
     list(APPEND ways debian)
   endif()
+  if(KILN_BUILD_PYTHON)
+    list(APPEND ways wheel)
+  endif()
 endif()
 foreach(way IN LISTS ways)
   add_test(NAME Package.${way}
@@ -12,9 +15,12 @@ foreach(way IN LISTS ways)
                    -DKILN_SOURCE=${PROJECT_SOURCE_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${way}
                    -DCC=${CMAKE_C_COMPILER} -DCXX=${CMAKE_CXX_COMPILER}
                    -DGENERATOR=${CMAKE_GENERATOR} -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/${way}.cmake)
+                   -DPYTHON=${KILN_MODULE_PYTHON} -P ${CMAKE_CURRENT_SOURCE_DIR}/${way}.cmake)
   set_tests_properties(Package.${way} PROPERTIES LABELS package COST 1000)
 endforeach()
+if(wheel IN_LIST ways)
+  set_property(TEST Package.wheel APPEND PROPERTY LABELS python)
+endif()
 
 # Puts the consumer before the compiler's warnings and the linter.
 add_library(package_consumer OBJECT consumer/main.cpp consumer/main.c)

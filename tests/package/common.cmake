@@ -30,6 +30,29 @@ function(check_with_pkg_config prefix)
   expect("${from_c}" ${WORK}/with_pkg_config)
 endfunction()
 
+# Makes the repository, with what the library is built from and any other parts.
+function(commit_sources)
+  foreach(part CMakeLists.txt LICENSE arch_defs cmake include kernels src ${ARGN})
+    file(COPY ${KILN_SOURCE}/${part} DESTINATION ${repository} PATTERN __pycache__ EXCLUDE)
+  endforeach()
+  set(git git -C ${repository} -c user.name=kiln -c user.email=kiln -c commit.gpgsign=false)
+  run(${git} init --quiet --initial-branch=main)
+  run(${git} add --all)
+  run(${git} commit --quiet --message=kiln)
+endfunction()
+
+# Lets a build in `folder` take the objects of the build under test. It needs the settings that this
+# reads from there. Other arguments are for reuse_object.cmake.
+macro(reuse_objects folder)
+  load_cache(${KILN_BUILD} READ_WITH_PREFIX "" CMAKE_BUILD_TYPE CMAKE_CXX_FLAGS
+             KILN_WARNINGS_AS_ERRORS)
+  set(ENV{CXXFLAGS} "${CMAKE_CXX_FLAGS}")
+  set(launcher ${CMAKE_COMMAND} -DKILN_SOURCE=${KILN_SOURCE} -DKILN_BUILD=${KILN_BUILD}
+      -DCOPY_BUILD=${folder} ${ARGN} -P ${CMAKE_CURRENT_LIST_DIR}/reuse_object.cmake --)
+  set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${launcher}")
+endmacro()
+
+set(repository ${WORK}/repository)
 set(consumer ${CMAKE_CURRENT_LIST_DIR}/consumer)
 set(from_c "21 43")
 set(ENV{KILN_BACKEND} host)

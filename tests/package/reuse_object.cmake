@@ -2,7 +2,14 @@
 # but for its folders, it takes that object. Any other command is run.
 #
 #   cmake -DKILN_SOURCE=... -DKILN_BUILD=... -DCOPY_SOURCE=... -DCOPY_BUILD=... -P FILE -- COMMAND...
+#
+# Without COPY_SOURCE, it is what COPY_BUILD was configured from.
 cmake_minimum_required(VERSION 3.25)
+
+if(NOT COPY_SOURCE AND EXISTS ${COPY_BUILD}/CMakeCache.txt)
+  load_cache(${COPY_BUILD} READ_WITH_PREFIX "" CMAKE_HOME_DIRECTORY)
+  set(COPY_SOURCE ${CMAKE_HOME_DIRECTORY})
+endif()
 
 # Takes `flag` and its value out of `list`, and puts the value in `result`.
 function(take_option list flag result)
