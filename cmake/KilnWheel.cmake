@@ -21,7 +21,8 @@ function(kiln_link_llvm_statically)
   add_library(kiln_static_llvm INTERFACE)
   target_sources(kiln_static_llvm INTERFACE $<TARGET_OBJECTS:kiln_llvm_left_out>)
   target_link_libraries(kiln_static_llvm INTERFACE -Wl,--whole-archive ${targets}
-                        -Wl,--no-whole-archive -Wl,--start-group ${archives} -Wl,--end-group)
+                        -Wl,--no-whole-archive -Wl,--start-group ${archives} ${ZLIB_LIBRARIES}
+                        ${zstd_LINK_LIBRARIES} -Wl,--end-group)
   target_link_options(kiln_static_llvm INTERFACE LINKER:--gc-sections LINKER:--strip-all)
   set(KILN_MLIR_LIBRARY "" PARENT_SCOPE)
   set(KILN_LLVM_LIBRARY kiln_static_llvm PARENT_SCOPE)

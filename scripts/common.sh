@@ -89,11 +89,12 @@ install_from_conda() {
   touch "$prefix/installed"
 }
 
-# What the Python module is built and tested with. Debian 12 has no nanobind.
+# What the Python module is built, tested and linted with. Debian 12 has no nanobind.
 MODULE_PYTHON=$PWD/.cache/python-module/bin/python
-install_module_python() {
-  install_from_conda .cache/python-module python=3.12 mypy=2.3 nanobind=2.12 numpy=2 pip pytest \
+install_python_tools() {
+  install_from_conda .cache/python-module python=3.12 nanobind=2.12 numpy=2 pip pytest \
     scikit-build-core=1.1
+  install_from_conda .cache/python mypy=2.3 ruff=0.16
 }
 
 # Prints CMake's switch for the module.

@@ -8,6 +8,8 @@
 // A type comes before the functions that name it.
 NB_MODULE(_kiln, module) {
   using namespace kiln::python;
+  // What a program still holds when it ends is no leak of kiln's.
+  nb::set_leak_warnings(false);
   module.def("version", [] { return KILN_VERSION; });
   BindErrors(module);
   BindKernel(module);
