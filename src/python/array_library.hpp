@@ -21,7 +21,7 @@ struct Array {
   }
   void RequireWritable() const;
 
-  DLTensor tensor{};
+  DLTensor tensor{.device = {kDLCPU, 0}};
   bool is_read_only = false;
   nb::object capsule{};
 };

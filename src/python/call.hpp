@@ -14,7 +14,7 @@ using StreamChoice = std::optional<std::uintptr_t>;
 /// Where a Handle's work runs.
 struct Place {
   /// Throws BadValue for a stream on the host.
-  Stream StreamAt(std::uintptr_t stream) const;
+  Stream StreamAt(std::uintptr_t number) const;
 
   Backend backend = Backend::Host;
   int device = 0;
@@ -30,7 +30,7 @@ class Call {
 
   /// Orders the work that is pending on the array before the stream's. The view lasts as long as
   /// this does. Throws BadValue unless the device can reach the array.
-  Array Borrow(ArrayLibrary& library, nb::handle array);
+  Array Borrow(ArrayLibrary& library, nb::handle value);
 
   Stream stream() const { return place_.StreamAt(stream_.value_or(0)); }
 

@@ -125,9 +125,12 @@ void BindDescriptions(nb::module_& module) {
            "pad_before"_a = 0, "pad_after"_a = nb::none(), "pad_after is pad_before by default.");
   nb::class_<NamedOperation>(module, "Description", "An operation, with its operands and options.")
       .def("__init__", MakeDescription, "operation"_a, "keywords"_a,
+           nb::sig("def __init__(self, operation: str, **keywords: object) -> None"),
            "A tensor operand is a Tensor, or an array whose layout is taken. None is left out.");
   nb::class_<GraphNode>(module, "Node", "As a Description, with a uid for each operand.")
-      .def("__init__", MakeNode, "operation"_a, "name"_a = nb::none(), "keywords"_a);
+      .def("__init__", MakeNode, "operation"_a, "name"_a = nb::none(), "keywords"_a,
+           nb::sig("def __init__(self, operation: str, name: str | None = None, "
+                   "**keywords: object) -> None"));
   nb::class_<Graph>(module, "Graph", "Nodes in order, joined by the uids of their tensors.")
       .def("__init__", MakeGraph, "nodes"_a, "tensors"_a, "virtual_tensors"_a = nb::dict(),
            "scalars"_a = nb::dict(), nb::kw_only(), "allows_tf32"_a = false,

@@ -2,6 +2,8 @@
 
 #include <kiln/error.hpp>
 
+#include <cstring>
+
 namespace kiln::python {
 namespace {
 
@@ -12,10 +14,10 @@ void TranslateException(const std::exception_ptr& exception, void* error_type) {
     PyErr_SetString(error.type, error.what());
   } catch (const Error& error) {
     // A compiler's log quotes the source, which may not be UTF-8.
-    const std::string_view text = error.what();
+    const char* text = error.what();
     const nb::handle type(static_cast<PyObject*>(error_type));
-    const nb::object raised =
-        type(Checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")));
+    const nb::object raised = type(
+        Checked(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace")));
     raised.attr("status") = error.status();
     PyErr_SetObject(type.ptr(), raised.ptr());
   }

@@ -51,6 +51,7 @@ void BindKernel(nb::module_& module) {
       module, "Kernel",
       "A kernel with its launch sizes. Any thread may call it, and it may outlive its Handle.")
       .def("__call__", Launch, "arguments"_a, "stream"_a = nb::none(),
+           nb::sig("def __call__(self, *arguments: object, stream: int | None = None) -> None"),
            "Converts the arguments to the parameters' types, and queues the kernel.\n\n"
            "It does not keep the arrays, which must stay until the stream has run it.")
       .def_prop_ro("name", [](Self self) { return self.invoke.GetName(); })

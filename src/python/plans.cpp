@@ -162,7 +162,10 @@ void BindPlans(nb::module_& module) {
       .def("__init__", MakeOperation, "handle"_a, "description"_a, nb::kw_only(), tuning,
            is_non_blocking)
       .def("__call__", &CallableOperation::Execute, nb::kw_only(), "workspace"_a = nb::none(),
-           "stream"_a = nb::none(), "operands"_a, "Checks the arrays, and queues the kernels.")
+           "stream"_a = nb::none(), "operands"_a,
+           nb::sig("def __call__(self, *, workspace: object = None, stream: int | None = None, "
+                   "**operands: object) -> None"),
+           "Checks the arrays, and queues the kernels.")
       .def_prop_ro(
           "workspace_bytes",
           [](const CallableOperation& self) { return self.operation().GetWorkspaceSize(); })

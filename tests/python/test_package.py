@@ -55,7 +55,7 @@ def test_the_stubs_accept_the_manual_and_refuse_a_slip(tmp_path):
         + "handle.add_source('name', b'text')  # type: ignore[arg-type]\n"
     )
     (tmp_path / "kiln").symlink_to(Path(kiln.__file__).parent)
-    options = ["--strict", "--follow-imports=silent", "--no-site-packages"]
+    options = ["--strict", "--allow-any-generics", "--no-site-packages"]
     assert "Success" in run(mypy, *options, "--ignore-missing-imports", "user.py", cwd=tmp_path)
 
 
