@@ -33,6 +33,8 @@ function(kiln_install_in_wheel)
   cmake_parse_arguments(ARG "" "" "TARGETS;FILES" ${ARGN})
   set_target_properties(${ARG_TARGETS} PROPERTIES INSTALL_RPATH $ORIGIN
                         INSTALL_RPATH_USE_LINK_PATH OFF)
+  # A RUNPATH would hide Python's own RPATH, and so load the system's libstdc++ in place of conda's.
+  set_property(TARGET ${ARG_TARGETS} APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
   install(TARGETS ${ARG_TARGETS} RUNTIME_DEPENDENCY_SET carried DESTINATION kiln COMPONENT wheel)
   install(RUNTIME_DEPENDENCY_SET carried DESTINATION kiln COMPONENT wheel
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|gcc_s|m|pthread|rt|stdc\\+\\+)\\.so")

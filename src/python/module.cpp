@@ -10,7 +10,7 @@ NB_MODULE(_kiln, module) {
   using namespace kiln::python;
   // What a program still holds when it ends is no leak of kiln's.
   nb::set_leak_warnings(false);
-  module.def("version", [] { return KILN_VERSION; });
+  module.attr("__version__") = KILN_VERSION;
   BindErrors(module);
   BindKernel(module);
   BindHandle(module);

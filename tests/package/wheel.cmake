@@ -33,6 +33,10 @@ list(FILTER needed EXCLUDE REGEX
 if(needed)
   message(FATAL_ERROR "The wheel needs libraries that it does not carry: ${needed}")
 endif()
+run(readelf --dynamic ${modules})
+if(output MATCHES RUNPATH)
+  message(FATAL_ERROR "With a RUNPATH, the module would not get the libstdc++ that Python names")
+endif()
 foreach(name py.typed _kiln.pyi)
   file(SIZE ${package}/${name} bytes) # Fails if it is missing.
 endforeach()

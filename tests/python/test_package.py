@@ -31,9 +31,10 @@ def examples_of(page):
     return examples
 
 
-def test_importing_it_imports_no_array_library():
-    code = "import sys, kiln; print({'numpy', 'torch', 'cupy'} & set(sys.modules))"
-    assert python("-c", code) == "set()\n"
+def test_the_native_module_loads_at_first_use_and_no_array_library_does():
+    show = "print({'kiln._kiln', 'numpy', 'torch', 'cupy'} & set(sys.modules))"
+    code = f"import sys, kiln; {show}; from kiln import *; {show}"
+    assert python("-c", code) == "set()\n{'kiln._kiln'}\n"
 
 
 def test_the_command_has_the_packages_version():
