@@ -42,8 +42,9 @@ Tensor ToTensor(nb::handle value) {
     Refuse(PyExc_TypeError, "must be a DLPack array or a kiln.Tensor, not {}", TypeNameOf(value));
   const DLDeviceType device = DeviceOf(value).device_type;
   const bool has_streams = device == kDLCUDA || device == kDLROCM || device == kDLCUDAManaged;
-  const Array array =
+  Array array =
       library->Export(value, has_streams ? std::optional(ArrayLibrary::kNoOrdering) : std::nullopt);
+  if (array.tensor.dtype.code == dlpack::kBoolCode) array.tensor.dtype.code = kDLInt;  // A mask.
   try {
     return FromDLPack(array.tensor).tensor;
   } catch (const Error& error) {

@@ -34,6 +34,20 @@ struct TunedTypedKernel {
 template <typename Result>
 using Rule = std::optional<std::function<Result(Configuration)>>;
 
+/// Gives `complaint` in place of nanobind's bare failure to convert what the callback returns.
+template <typename Result>
+std::function<Result(const Configuration&)> Explaining(const Rule<Result>& rule,
+                                                       const char* complaint) {
+  if (!rule) return nullptr;
+  return [callback = *rule, complaint](const Configuration& configuration) {
+    try {
+      return callback(configuration);
+    } catch (const nb::cast_error&) {
+      Refuse(PyExc_TypeError, "{}, and did not for {}", complaint, ToString(configuration));
+    }
+  };
+}
+
 ElementKind ElementKindOf(DLDataType type) {
   if (type.code == kDLBfloat) return ElementKind::Bfloat16;
   if (type.code != kDLFloat) return ElementKind::Bytes;
@@ -107,11 +121,12 @@ TunedTypedKernel Tune(TypedHandle& handle, const std::string& program, const std
                       const std::optional<SearchOptions>& tuning) {
   TunableKernel kernel{program, name, params, problem, ToMacros(macros)};
   for (const Sizes& size : group_sizes) kernel.group_sizes.push_back(ToSize3(size, "a group size"));
-  kernel.grid = [&](const Configuration& each) { return ToSize3(grid(each), "the grid"); };
-  if (constraint) kernel.constraint = *constraint;
-  if (cost) kernel.cost = *cost;
-  if (dynamic_lds_bytes) kernel.dynamic_lds_bytes = *dynamic_lds_bytes;
-  if (workspace_bytes) kernel.workspace_bytes = *workspace_bytes;
+  const auto sizes = Explaining<Sizes>(grid, "grid must return a list of sizes");
+  kernel.grid = [&](const Configuration& each) { return ToSize3(sizes(each), "the grid"); };
+  kernel.constraint = Explaining(constraint, "constraint must return True or False");
+  kernel.cost = Explaining(cost, "cost must return a number");
+  kernel.dynamic_lds_bytes = Explaining(dynamic_lds_bytes, "dynamic_lds_bytes must return a size");
+  kernel.workspace_bytes = Explaining(workspace_bytes, "workspace_bytes must return a size");
   if (reference) kernel.reference = reference->invoke.WithStream(handle.handle().GetStream());
 
   const auto signature = SignatureOf(handle, kernel);

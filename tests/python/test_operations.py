@@ -64,10 +64,12 @@ def test_convolution_has_axes_a_bias_and_an_activation(handle):
     assert_close(y, np.maximum(convolve(x, w, 2) + bias[:, None, None], 0))
 
 
-def test_attention_takes_a_bool_attribute(handle):
+def test_attention_takes_a_bool_attribute_and_a_mask_of_them(handle):
     query, key, value, y = (normal(1, 2, 6, 16) for _ in range(4))
-    run(handle, "attention", {"query": query, "key": key, "value": value, "y": y}, causal=True)
-    scores = np.where(np.tri(6), query @ key.swapaxes(2, 3) / 4, -np.inf)
+    mask = (np.arange(6) != 2).reshape(1, 1, 1, 6)
+    operands = {"query": query, "key": key, "value": value, "mask": mask, "y": y}
+    run(handle, "attention", operands, causal=True)
+    scores = np.where(np.tri(6) * mask, query @ key.swapaxes(2, 3) / 4, -np.inf)
     assert_close(y, softmax(scores) @ value)
 
 
@@ -156,10 +158,10 @@ def test_an_array_that_is_not_as_planned_is_refused(handle, changed, error, mess
     assert np.isnan(operands["y"]).all()
 
 
-def test_an_empty_batch_runs(handle):
-    operands = {"x": normal(0, 4), "y": normal(0, 4)}
-    operation = kiln.Operation(handle, kiln.Description("softmax_forward", **operands))
-    assert operation(**operands) is None
+def test_a_sum_of_nothing_is_zero(handle):
+    operands = {"a": normal(1, 2, 0), "b": normal(1, 0, 3), "c": unwritten(1, 2, 3)}
+    run(handle, "gemm", operands)
+    assert not operands["c"].any()
 
 
 class TestGraph:

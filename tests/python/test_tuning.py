@@ -80,6 +80,28 @@ def test_what_a_callback_raises_reaches_the_caller(handle):
         tune(handle, np.zeros_like(X), grid=lambda each: [each["TILE"]], tuning=SEARCH)
 
 
+def test_a_callback_that_returns_the_wrong_type_is_named(handle):
+    with pytest.raises(TypeError, match="grid must return a list of sizes.*UNROLL=1"):
+        tune(handle, np.zeros_like(X), grid=lambda each: [COUNT / each["UNROLL"]])
+
+
+def test_a_kernel_gets_a_workspace_in_a_search(handle):
+    handle.add_source(
+        "staged.hip", 'extern "C" __global__ void staged(int* y, int* w) { *w = 7; *y = *w; }'
+    )
+    tuned = kiln.tune_kernel(
+        handle,
+        "staged.hip",
+        "staged",
+        [kiln.Output(np.zeros(1, np.int32)), kiln.Workspace()],
+        group_sizes=[[1]],
+        grid=lambda configuration: [1],
+        workspace_bytes=lambda configuration: 16,
+        tuning=SEARCH,
+    )
+    assert (tuned.result.match, tuned.result.workspace_bytes) == ("exact", 16)
+
+
 def test_an_output_with_gaps_is_refused(handle):
     with pytest.raises(ValueError, match="argument 3 .* must be contiguous"):
         tune(handle, kiln.Output(np.zeros(2 * COUNT, np.float32)[::2]), tuning=SEARCH)
