@@ -1,3 +1,5 @@
+#include "python/call_plan.hpp"
+#include "python/call_signature.hpp"
 #include "python/description.hpp"
 #include "python/handle.hpp"
 #include "python/plans.hpp"
@@ -19,4 +21,6 @@ NB_MODULE(_kiln, module) {
   BindTensor(module);
   BindDescriptions(module);
   BindPlans(module);
+  BindCallSignature(module);
+  BindCallPlan(module);
 }
