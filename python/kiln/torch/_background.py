@@ -1,0 +1,38 @@
+"""Compiles kernels ahead of the calls that will need them."""
+
+import os
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+
+import torch
+
+import kiln
+from kiln.torch._devices import new_handle
+
+
+@cache
+def _handle_for(device: torch.device) -> kiln.Handle:
+    handle = new_handle(device)
+    handle.tuning_policy = kiln.TuningPolicy.NONE  # A search would time the model's kernels too.
+    return handle
+
+
+@cache
+def _threads() -> ThreadPoolExecutor:
+    threads = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "kiln")
+    # By the time of atexit's functions, Python would have waited for the whole queue.
+    threading._register_atexit(threads.shutdown, cancel_futures=True)  # type: ignore[attr-defined]
+    return threads
+
+
+os.register_at_fork(after_in_child=_handle_for.cache_clear)
+os.register_at_fork(after_in_child=_threads.cache_clear)
+
+
+def compile_ahead(
+    device: torch.device, descriptions: Iterable[kiln.Description]
+) -> list[Future[kiln.Operation]]:
+    """A failure is left in its future: the call that needs the kernel will meet it again."""
+    return [_threads().submit(kiln.Operation, _handle_for(device), each) for each in descriptions]
