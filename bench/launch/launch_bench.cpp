@@ -1,6 +1,7 @@
 // Host time of a launch through libkiln.so, interleaved with the vendor's own call.
 // launch_bench [ROUNDS]
 
+#include "malloc_counter.hpp"
 #include "measure.hpp"
 
 #include <kiln/kiln.hpp>
@@ -11,20 +12,6 @@
 #include <functional>
 #include <numeric>
 #include <random>
-
-namespace {
-
-constinit thread_local long allocations = 0;
-
-}  // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" void* __libc_malloc(std::size_t size);
-extern "C" __attribute__((visibility("default"))) void* malloc(std::size_t size) noexcept {
-  ++allocations;
-  return __libc_malloc(size);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace kiln::bench {
 namespace {
@@ -86,10 +73,10 @@ void Measure(std::vector<Way>& ways, const Handle& handle, int rounds) {
     std::ranges::shuffle(order, random);
     for (const std::size_t index : order) {
       Way& way = ways[index];
-      const long before = allocations;
+      const long before = kiln::bench::malloc_count;
       const double seconds = Seconds(std::ref(way.batch));
       if (round >= 0) {
-        way.allocation_count += allocations - before;
+        way.allocation_count += kiln::bench::malloc_count - before;
         way.seconds.push_back(seconds);
       }
       handle.Finish();

@@ -9,9 +9,14 @@
 
 namespace kiln {
 
+inline std::vector<int> AllDims(std::size_t rank) {
+  std::vector<int> dims(rank);
+  std::iota(dims.begin(), dims.end(), 0);
+  return dims;
+}
+
 inline std::vector<int> DimsBesides(const std::vector<int>& dims, std::size_t rank) {
-  std::vector<int> others(rank);
-  std::iota(others.begin(), others.end(), 0);
+  std::vector<int> others = AllDims(rank);
   std::erase_if(others, [&](int dim) { return std::ranges::count(dims, dim) != 0; });
   return others;
 }

@@ -1,10 +1,10 @@
 #include "problem/layout.hpp"
 
+#include "problem/dims.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -61,8 +61,7 @@ Tensor TensorInLayout(const Flags& flags, const std::string& name, TensorRole ro
 }
 
 std::optional<std::string> LayoutOf(const Tensor& tensor) {
-  std::vector<int> first(tensor.dims.size());
-  std::iota(first.begin(), first.end(), 0);
+  const std::vector<int> first = AllDims(tensor.dims.size());
   std::vector<int> last = first;
   std::rotate(last.begin() + 1, last.begin() + 2, last.end());
   // A dim of one element has the stride of the dim outside it.

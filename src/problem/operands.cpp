@@ -1,11 +1,11 @@
 #include "problem/operands.hpp"
 
+#include "problem/dims.hpp"
 #include "support/process.hpp"
 #include "support/sort.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace kiln {
 namespace {
@@ -79,8 +79,7 @@ bool HaveOneLayout(const Tensor& a, const Tensor& b) {
 }
 
 std::vector<int> MemoryOrder(const Tensor& tensor) {
-  std::vector<int> order(tensor.dims.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = AllDims(tensor.dims.size());
   StableSortBy(order,
                [&](int dim) { return std::pair(-tensor.strides[dim], tensor.dims[dim] <= 1); });
   return order;

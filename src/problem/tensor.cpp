@@ -1,5 +1,6 @@
 #include <kiln/tensor.hpp>
 
+#include "problem/dims.hpp"
 #include "support/fail.hpp"
 
 #include <algorithm>
@@ -8,21 +9,12 @@
 #include <ranges>
 
 namespace kiln {
-namespace {
-
-std::vector<int> InOrder(std::size_t rank) {
-  std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
-}  // namespace
 
 std::string_view ToString(DataType type) { return detail::TraitsOf(type).name; }
 
 Tensor Tensor::Packed(DataType type, std::vector<std::int64_t> dims,
                       const std::vector<int>& order) {
-  if (!std::ranges::is_permutation(order, InOrder(dims.size()))) {
+  if (!std::ranges::is_permutation(order, AllDims(dims.size()))) {
     Fail(Status::InvalidArgument, "the order must list each of the {} dims once", dims.size());
   }
   std::vector<std::int64_t> strides(dims.size());
@@ -37,12 +29,12 @@ Tensor Tensor::Packed(DataType type, std::vector<std::int64_t> dims,
 }
 
 Tensor Tensor::Packed(DataType type, std::vector<std::int64_t> dims) {
-  const std::vector<int> order = InOrder(dims.size());
+  const std::vector<int> order = AllDims(dims.size());
   return Packed(type, std::move(dims), order);
 }
 
 Tensor Tensor::ChannelsLast(DataType type, std::vector<std::int64_t> dims) {
-  std::vector<int> order = InOrder(dims.size());
+  std::vector<int> order = AllDims(dims.size());
   if (order.size() > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return Packed(type, std::move(dims), order);
 }

@@ -8,10 +8,8 @@ namespace {
 using dnnl::algorithm;
 using dnnl::memory;
 
-Tensor RowMajor(const memory::dims& dims) { return Tensor::Packed(DataType::F32, dims); }
-
 memory::desc Describe(const memory::dims& dims) {
-  return {dims, memory::data_type::f32, RowMajor(dims).strides};
+  return {dims, memory::data_type::f32, Tensor::Packed(DataType::F32, dims).strides};
 }
 
 class OneDnn {
@@ -32,7 +30,7 @@ class OneDnn {
     if (problem.epilogue.has_bias) {
       memory::dims dims(result.dims.size(), 1);
       dims[problem.BiasDim()] = result.dims[problem.BiasDim()];
-      Add(Gather(RowMajor(dims), inputs_.at(Operand::Bias)));
+      Add(Gather(Tensor::Packed(DataType::F32, dims), inputs_.at(Operand::Bias)));
     }
     if (problem.epilogue.has_residual) Add(Gather(result, inputs_.at(Operand::Residual)));
     for (const Stage& stage : StagesOf(problem.epilogue.activation)) Map(stage);
@@ -157,8 +155,10 @@ std::vector<Stage> StagesOf(const Activation& activation) {
 }
 
 OtherReference OneDnnReference(const Problem& problem, const InputValues& inputs) {
-  return [values = OneDnn(problem, inputs).Compute(), layout = RowMajor(problem.Result().dims)](
-             const Index& index) { return values[OffsetOf(layout, index)]; };
+  return [values = OneDnn(problem, inputs).Compute(),
+          layout = Tensor::Packed(DataType::F32, problem.Result().dims)](const Index& index) {
+    return values[OffsetOf(layout, index)];
+  };
 }
 
 }  // namespace kiln::test

@@ -13,4 +13,5 @@ kiln_add_test(operations SOURCES activation_test.cpp batch_norm_test.cpp executi
               expression_test.cpp norm_test.cpp pooling_test.cpp programs_test.cpp
               reduction_lines_test.cpp reduction_test.cpp ${generated}
               LIBRARIES kiln_test_elementwise kiln_ops)
+target_include_directories(operations_test PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 add_dependencies(operations_test kiln_workers)

@@ -1,17 +1,6 @@
-// It replaces malloc, as a sanitiser also would.
-
 #include "conformance/device_test.hpp"
+#include "malloc_counter.hpp"
 #include "placed.hpp"
-
-static constinit thread_local long allocations = 0;
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" void* __libc_malloc(std::size_t size);
-extern "C" __attribute__((visibility("default"))) void* malloc(std::size_t size) noexcept {
-  ++allocations;
-  return __libc_malloc(size);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace kiln::test {
 namespace {
@@ -34,11 +23,11 @@ TEST(Allocation, ExecutingAPlanNeedsNone) {
   const Placed y(handle, one);
   const Placed workspace = Scratch(handle, plan.GetWorkspaceSize());
   const auto count_allocations = [&] {
-    const long before = allocations;
+    const long before = bench::malloc_count;
     gemm.Execute({{A, x}, {B, x}, {C, y}});
     softmax.Execute({{X, x}, {Y, y}});
     plan.Execute({{1, x}, {2, y}}, workspace);
-    return allocations - before;
+    return bench::malloc_count - before;
   };
   ASSERT_TRUE(Eventually([&] { return gemm.IsSettled(); }));
   EXPECT_GT(count_allocations(), 0) << "the host makes its work-items' stacks at the first launch";

@@ -3,9 +3,8 @@
 #include "ops/elementwise/programs.hpp"
 #include "ops/verify/pointwise_reference.hpp"
 #include "plan/scalar.hpp"
+#include "problem/dims.hpp"
 #include "problem/pointwise/functions.hpp"
-
-#include <numeric>
 
 namespace kiln {
 namespace {
@@ -18,9 +17,7 @@ struct PointwiseWalk {
   explicit PointwiseWalk(const std::vector<const Tensor*>& tensors) : strides(tensors.size()) {
     using kiln_kernels::kVectorBytes;
     const Tensor& result = *tensors.front();
-    std::vector<int> all_dims(result.dims.size());
-    std::iota(all_dims.begin(), all_dims.end(), 0);
-    std::vector<JoinedDim> dims = JoinDims(tensors, result, all_dims);
+    std::vector<JoinedDim> dims = JoinDims(tensors, result, AllDims(result.dims.size()));
     const int width = kVectorBytes / BytesOf(result.type);
     for (std::size_t position = 0; position < tensors.size() && !dims.empty(); ++position) {
       const Tensor& tensor = *tensors[position];
