@@ -1,10 +1,11 @@
 #include "checks.hpp"
-#include "conformance/device_test.hpp"
+#include "ops/definition.hpp"
+#include "verified_test.hpp"
 
 namespace kiln::test {
 namespace {
 
-class BatchNorm : public DeviceTest {
+class BatchNorm : public VerifiedTest {
  protected:
   void ExpectMatches(const NormCase& test) const {
     ExpectBatchNormMatches(handle(), Reference(), test);
@@ -49,6 +50,32 @@ TEST_P(BatchNorm, ChannelsSpanSeveralTilesAndSmallTrainingIsOneLaunch) {
   if (!IsSimulated()) ExpectMatches({many});
   const Tensor large = Tensor::ChannelsLast(kType, {64, 2048, 7, 7});
   EXPECT_GT(Operation(handle(), BatchNormTraining{large, large}).GetWorkspaceSize(), 0);
+}
+
+TEST_P(BatchNorm, TakesParametersOf16Bits) {
+  using enum Operand;
+  const auto in_bf16 = [](const OperationDescription& description) {
+    NamedOperation named = ToNamed(description);
+    const bool has_variance = named.tensors.contains(Variance);
+    for (auto& [operand, tensor] : named.tensors) {
+      if (operand != InverseDeviation && (operand != Mean || has_variance))
+        tensor.type = DataType::Bf16;
+    }
+    return named;
+  };
+  // The first trains in one launch.
+  for (const Dims& dims : {Dims{3, 5, 4, 4}, {3, 2, 51, 55}}) {
+    const Tensor x = Tensor::Packed(DataType::Bf16, dims);
+    ExpectRight(in_bf16(BatchNormInference{x, x}));
+    ExpectRight(in_bf16(BatchNormInference{x, x, {}, std::nullopt}));
+    ExpectRight(in_bf16(BatchNormTraining{x, x, {}, 1e-5, 0.25}));
+    ExpectRight(in_bf16(BatchNormBackward{x, x, x}));
+    ExpectRight(in_bf16(BatchNormBackward{x, x, x, {}, 1e-5}));
+  }
+  const Tensor x = Tensor::Packed(DataType::Bf16, {2, 3, 4});
+  NamedOperation mixed = in_bf16(BatchNormInference{x, x});
+  mixed.tensors.at(Bias).type = DataType::F32;
+  EXPECT_FAILS(Operation(handle(), mixed), kUnsupported, "Bias must be bf16");
 }
 
 TEST_P(BatchNorm, FusesAnActivation) {

@@ -76,22 +76,23 @@ struct Walk {
   float channel_elements;
 };
 
-/// Vectors with an element for each channel.
+/// Vectors with an element for each channel. They have the parameters' type, but for an inverse
+/// deviation and the mean that goes with it, which are f32.
 struct Normalization {
-  const float* mean;
-  const float* spread;  ///< The variance, or else the inverse deviation.
-  const float* scale;
-  const float* bias;  ///< Null counts as zeros.
+  const void* mean;
+  const void* spread;  ///< The variance, or else the inverse deviation.
+  const void* scale;
+  const void* bias;  ///< Null counts as zeros.
   float epsilon;
   int is_variance;
 };
 
-/// Null if there are none.
+/// In the parameters' type. Null if there are none.
 struct RunningStatistics {
-  const float* mean;
-  const float* variance;
-  float* next_mean;
-  float* next_variance;
+  const void* mean;
+  const void* variance;
+  void* next_mean;
+  void* next_variance;
   float momentum;
 };
 

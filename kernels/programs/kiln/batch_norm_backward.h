@@ -40,17 +40,20 @@ KILN_BOTH_WIDTHS(kiln_sum_gradients, SumGradients,
                  (Walk walk, Tensors tensors, Normalization all, Parameters with, Pair* pairs),
                  (walk, tensors, all, with, pairs))
 
+/// The input's gradient needs these two unrounded. In f32 they are their own copies.
 extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
-    kiln_parameter_gradients(Walk walk, const Pair* pairs, Normalization all, float* dscale,
-                             float* dbias) {
+    kiln_parameter_gradients(Walk walk, const Pair* pairs, Normalization all, void* dscale,
+                             void* dbias, float* exact_dscale, float* exact_dbias) {
   AwaitEarlierKernels();
   const Pair sum =
       SumOverChannel(walk, pairs, [](Pair sums, unsigned) KILN_INLINE { return sums; });
   if (threadIdx.x != 0) return;
-  dbias[blockIdx.x] = sum.first;
+  const unsigned channel = blockIdx.x;
   // An empty batch has no statistics to read.
-  dscale[blockIdx.x] =
-      walk.rows == 0 ? 0.0f : sum.second * Normalizer::Of(all, blockIdx.x).inverse_deviation;
+  const float of_scale =
+      walk.rows == 0 ? 0.0f : sum.second * Normalizer::Of(all, channel).inverse_deviation;
+  SetChannel(dscale, channel, exact_dscale[channel] = of_scale);
+  SetChannel(dbias, channel, exact_dbias[channel] = sum.first);
 }
 
 /// The line through a channel's gradients against x, which normalising takes away.

@@ -93,8 +93,8 @@ __device__ __forceinline__ void Train(const Walk& walk, const Tensors& tensors,
   const bool is_one_channel = walk.columns_per_channel != 1;
   const bool finishes = column.rank < (is_one_channel ? 1 : kWidth) && column.rows > 0;
   const unsigned channel = is_one_channel ? column.vector : column.vector * kWidth + column.rank;
-  const float scale = finishes ? all.scale[channel] : 0.0f;
-  const float bias = finishes ? all.bias[channel] : 0.0f;
+  const float scale = finishes ? OfChannel(all.scale, channel) : 0.0f;
+  const float bias = finishes ? OfChannel(all.bias, channel) : 0.0f;
   const Pair running = finishes ? writer.RunningOf(channel) : Pair{};
 
   Vector<FIRST, kWidth> pivot{};

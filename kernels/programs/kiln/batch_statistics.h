@@ -30,10 +30,10 @@ extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
                     float* inverse_deviations, RunningStatistics running) {
   AwaitEarlierKernels();
   const unsigned channel = blockIdx.x;
+  const StatisticsWriter writer{epsilon, means, inverse_deviations, running};
   if (walk.rows == 0) {
-    if (running.mean == nullptr || threadIdx.x != 0) return;
-    running.next_mean[channel] = running.mean[channel];
-    running.next_variance[channel] = running.variance[channel];
+    if (running.mean != nullptr && threadIdx.x == 0)
+      writer.SetRunning(channel, writer.RunningOf(channel));
     return;
   }
   const float pivot = pairs[Long{channel} * walk.columns_per_channel * walk.bands].first;
@@ -46,7 +46,6 @@ extern "C" __global__ void __launch_bounds__(kFinishGroupSize)
 
   const float count = walk.channel_elements;
   const float shift = sum.first / count;
-  const StatisticsWriter writer{epsilon, means, inverse_deviations, running};
   writer.Write(channel, {pivot + shift, fmaf(-sum.first, shift, sum.second)}, count,
                writer.RunningOf(channel));
 }

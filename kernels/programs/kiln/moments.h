@@ -43,8 +43,13 @@ __device__ __forceinline__ void ToMoments(Pair (&sums)[kWidth], const Vector<FIR
 /// Where a channel's statistics go. The two that are saved may be null.
 struct StatisticsWriter {
   __device__ __forceinline__ Pair RunningOf(unsigned channel) const {
-    return running.mean == nullptr ? Pair{}
-                                   : Pair{running.mean[channel], running.variance[channel]};
+    if (running.mean == nullptr) return {};
+    return {OfChannel(running.mean, channel), OfChannel(running.variance, channel)};
+  }
+
+  __device__ __forceinline__ void SetRunning(unsigned channel, Pair next) const {
+    SetChannel(running.next_mean, channel, next.first);
+    SetChannel(running.next_variance, channel, next.second);
   }
 
   /// From its mean and its squared deviations, and RunningOf it. Gives the inverse deviation.
@@ -59,8 +64,8 @@ struct StatisticsWriter {
     if (running.mean == nullptr) return inverse_deviation;
     const float unbiased = count > 1.0f ? variance * (count / (count - 1.0f)) : variance;
     const float kept = 1.0f - running.momentum;
-    running.next_mean[channel] = kept * before.first + running.momentum * moments.first;
-    running.next_variance[channel] = kept * before.second + running.momentum * unbiased;
+    SetRunning(channel, {kept * before.first + running.momentum * moments.first,
+                         kept * before.second + running.momentum * unbiased});
     return inverse_deviation;
   }
 

@@ -191,13 +191,26 @@ __device__ __forceinline__ Pair SumOverChannel(const Walk& walk, const Pair* pai
   return sum[0];
 }
 
+template <typename Type = PARAMETER>
+__device__ __forceinline__ float OfChannel(const void* vector, unsigned channel) {
+  return Type::Decode(static_cast<const typename Type::Bits*>(vector)[channel]);
+}
+
+__device__ __forceinline__ void SetChannel(void* vector, unsigned channel, float value) {
+  static_cast<PARAMETER::Bits*>(vector)[channel] = PARAMETER::Encode(value);
+}
+
 /// One channel's numbers. Both directions use Apply, so that they agree on an activation's corner.
 struct alignas(16) Normalizer {
   static __device__ __forceinline__ Normalizer Of(const Normalization& all, unsigned channel) {
-    const float spread = all.spread[channel];
+    const auto statistic = [&](const void* vector) KILN_INLINE {
+      return all.is_variance ? OfChannel(vector, channel) : OfChannel<f32>(vector, channel);
+    };
+    const float spread = statistic(all.spread);
     const float inverse_deviation = all.is_variance ? rsqrtf(spread + all.epsilon) : spread;
-    return {all.mean[channel], inverse_deviation, all.scale[channel] * inverse_deviation,
-            all.bias != nullptr ? all.bias[channel] : 0.0f};
+    return {statistic(all.mean), inverse_deviation,
+            OfChannel(all.scale, channel) * inverse_deviation,
+            all.bias != nullptr ? OfChannel(all.bias, channel) : 0.0f};
   }
 
   __device__ __forceinline__ float Apply(float x) const { return fmaf(x - mean, gain, bias); }

@@ -17,7 +17,7 @@ constexpr int kForwardGroups = 3;
 constexpr int kBackwardGroups = 2;
 
 /// The macros and functions that the programs are built around.
-std::string NormPreamble(const TensorTriple& tensors, ActivationMode mode) {
+std::string NormPreamble(const TensorTriple& tensors, DataType parameters, ActivationMode mode) {
   const auto function = [&](std::string_view name, std::string_view suffix, int tensor_count) {
     Formula formula{{}};
     Term call{Term::Kind::Call, 0, 0, std::string(FunctionOf(mode)).append(suffix)};
@@ -28,10 +28,10 @@ std::string NormPreamble(const TensorTriple& tensors, ActivationMode mode) {
     formula.Add(std::move(call));
     return FunctionInHip(name, formula);
   };
-  return fmt::format("#define FIRST {}\n#define SECOND {}\n#define RESULT {}\n\n{}\n{}",
-                     ToString(tensors[0]->type), ToString(tensors[1]->type),
-                     ToString(tensors[2]->type), function("Forward", "", 1),
-                     function("Backward", kBackwardSuffix, 2));
+  return fmt::format(
+      "#define FIRST {}\n#define SECOND {}\n#define RESULT {}\n#define PARAMETER {}\n\n{}\n{}",
+      ToString(tensors[0]->type), ToString(tensors[1]->type), ToString(tensors[2]->type),
+      ToString(parameters), function("Forward", "", 1), function("Backward", kBackwardSuffix, 2));
 }
 
 /// Works out X's statistics. The workspace has the pairs, and then room for the two results.
@@ -71,16 +71,14 @@ class BatchStatistics {
 
 Normalization NormalizationOf(const Addresses& addresses) {
   using enum Operand;
-  return {addresses.Floats(Mean), addresses.Floats(InverseDeviation), addresses.Floats(Scale),
-          addresses.Floats(Bias)};
+  return {addresses[Mean], addresses[InverseDeviation], addresses[Scale], addresses[Bias]};
 }
 
 RunningStatistics RunningOf(const Addresses& addresses, std::optional<double> momentum) {
   using enum Operand;
   if (!momentum) return {};
-  return {addresses.Floats(RunningMean), addresses.Floats(RunningVariance),
-          addresses.Floats(NextRunningMean), addresses.Floats(NextRunningVariance),
-          addresses.Number({Momentum, momentum})};
+  return {addresses[RunningMean], addresses[RunningVariance], addresses[NextRunningMean],
+          addresses[NextRunningVariance], addresses.Number({Momentum, momentum})};
 }
 
 class BatchNormDefinition final : public Definition {
@@ -93,6 +91,7 @@ class BatchNormDefinition final : public Definition {
       CheckSameDims(norm_, operand, Result());
       CheckFloating(At(operand), operand);
     }
+    CheckFloating(At(Scale), Scale);
     WalkFor(1);
   }
 
@@ -107,7 +106,8 @@ class BatchNormDefinition final : public Definition {
       const bool is_input = operand == X || operand == Dy;
       TensorUse& use = uses.emplace_back(TensorUse{
           operand,
-          is_input || operand == Result() ? tensor : VectorAlong(DataType::F32, At(X).dims[1]),
+          is_input || operand == Result() ? tensor
+                                          : VectorAlong(TypeOfVector(operand), At(X).dims[1]),
           is_written});
       if (is_input && HaveOneLayout(tensor, At(Result()))) use.may_be = Result();
       if (operand == RunningMean) use.may_be = NextRunningMean;
@@ -129,10 +129,11 @@ class BatchNormDefinition final : public Definition {
       return {};
     std::vector programs{
         OperationProgram(IsBackward() ? "batch_norm_backward" : "batch_norm_forward",
-                         NormPreamble(Triple(), norm_.activation.mode))};
+                         NormPreamble(Triple(), At(Scale).type, norm_.activation.mode))};
     if (IsTraining() || (IsBackward() && Planned(Epsilon) && At(X).ElementCount() > 0)) {
       programs.push_back(OperationProgram(
-          "batch_statistics", NormPreamble({&At(X), &At(X), &At(X)}, ActivationMode::Identity)));
+          "batch_statistics",
+          NormPreamble({&At(X), &At(X), &At(X)}, At(Scale).type, ActivationMode::Identity)));
     }
     return programs;
   }
@@ -162,6 +163,12 @@ class BatchNormDefinition final : public Definition {
   Operand Result() const { return IsBackward() ? Dx : Y; }
   TensorTriple Triple() const { return {&At(X), &At(IsBackward() ? Dy : X), &At(Result())}; }
 
+  DataType TypeOfVector(Operand operand) const {
+    const bool is_saved_statistic =
+        operand == InverseDeviation || (operand == Mean && !norm_.tensors.contains(Variance));
+    return is_saved_statistic ? DataType::F32 : At(Scale).type;
+  }
+
   std::optional<double> Planned(Operand scalar) const {
     const auto found = norm_.scalars.find(scalar);
     return found == norm_.scalars.end() ? std::nullopt : std::optional(found->second);
@@ -176,7 +183,7 @@ class BatchNormDefinition final : public Definition {
              epsilon = Planned(Epsilon)](const Addresses& addresses, Launcher& launch) {
       Normalization all = NormalizationOf(addresses);
       if (epsilon) {
-        all.spread = addresses.Floats(Variance);
+        all.spread = addresses[Variance];
         all.epsilon = addresses.Number({Epsilon, epsilon});
         all.is_variance = 1;
       }
@@ -214,7 +221,10 @@ class BatchNormDefinition final : public Definition {
 
   Kernels LoadBackward(const Handle& handle, const Program& program, const WalkPlan& plan,
                        const std::optional<BatchStatistics>& statistics) const {
-    return {[statistics, plan, with = ParametersOf(norm_.activation),
+    const std::size_t first_bytes = statistics ? statistics->WorkspaceBytes() : plan.PairBytes();
+    // Then the workspace ends with Dscale and Dbias in f32.
+    const bool is_narrow = At(Scale).type != DataType::F32;
+    return {[statistics, plan, first_bytes, is_narrow, with = ParametersOf(norm_.activation),
              has_bias = norm_.tensors.contains(Bias),
              sum = plan.Bind(handle, program, "kiln_sum_gradients", plan.summing),
              finish =
@@ -227,11 +237,15 @@ class BatchNormDefinition final : public Definition {
               Normalization all = NormalizationOf(addresses);
               if (!has_bias) all.bias = nullptr;
               launch(sum, plan.summing, bound, all, with, addresses[Workspace]);
+              float* const dscale = is_narrow
+                                        ? addresses.Floats(Workspace) + first_bytes / sizeof(float)
+                                        : addresses.Floats(Dscale);
+              float* const dbias = is_narrow ? dscale + plan.channels : addresses.Floats(Dbias);
               launch(finish, plan.summing, addresses[Workspace], all, addresses[Dscale],
-                     addresses[Dbias]);
-              launch(map, plan.mapping, bound, all, with, addresses[Dscale], addresses[Dbias]);
+                     addresses[Dbias], dscale, dbias);
+              launch(map, plan.mapping, bound, all, with, dscale, dbias);
             },
-            statistics ? statistics->WorkspaceBytes() : plan.PairBytes()};
+            first_bytes + (is_narrow ? 2 * plan.channels * sizeof(float) : 0)};
   }
 
   NamedOperation norm_;

@@ -21,11 +21,11 @@ def _image(array: Array) -> Array:
     return array.with_rank(3, after=1) if array.rank == 2 else array
 
 
-def _f32(draft: Draft, vector: Vector, channels: int, usual: float = 0) -> Array:
-    """kiln's batch norm takes only packed float32 vectors."""
+def _packed(draft: Draft, vector: Vector, dtype: torch.dtype, x: Array, usual: float = 0) -> Array:
+    """kiln's batch norm takes only packed vectors, and needs them all."""
     if vector is None:
-        return draft.compute(draft.new(torch.float32, [channels]), "alpha", alpha=usual)
-    return draft.conformed(vector, torch.float32, [0])
+        return draft.compute(draft.new(dtype, x.shape[1:2]), "alpha", alpha=usual)
+    return draft.conformed(vector, dtype, [0])
 
 
 def _checked_type(x: Array, *vectors: Vector) -> torch.dtype:
@@ -51,12 +51,7 @@ def _infer(draft: Draft, x: Array, y: Array, scale: Vector, bias: Vector, *stati
     mean, variance, epsilon = statistics
     require(mean and variance, "there are no running statistics")
     vectors = {"scale": scale, "bias": bias, "mean": mean, "variance": variance}
-    are_f32 = all(each and each.dtype == torch.float32 for each in vectors.values())
-    if (
-        are_f32
-        and x.is_packed(y.order)
-        and all(each.is_packed([0]) for each in vectors.values() if each)
-    ):
+    if x.is_packed(y.order) and all(each and each.is_packed([0]) for each in vectors.values()):
         draft.run("batch_norm_inference", x=_image(x), y=_image(y), epsilon=epsilon, **vectors)
     else:
         expression = _scaled("(x - mean) * rsqrt(variance + epsilon)", scale, bias)
@@ -73,24 +68,25 @@ def _train(
     require((running_mean is None) == (running_variance is None), "a running statistic is missing")
     running = {"running_mean": running_mean, "running_variance": running_variance}
     running = {name: draft.overwrite(each) for name, each in running.items() if each}
-    as_f32 = {name: _f32(draft, each, channels) for name, each in running.items()}
+    dtype = parameter_type(x, scale, bias, running_mean, running_variance)
+    packed = {name: _packed(draft, each, dtype, x) for name, each in running.items()}
     mean, inverse_deviation = (draft.new(torch.float32, [channels]) for _ in range(2))
     draft.run(
         "batch_norm_training",
         x=_image(draft.conformed(x, x.dtype, y.order)),
-        scale=_f32(draft, scale, channels, usual=1),
-        bias=_f32(draft, bias, channels),
+        scale=_packed(draft, scale, dtype, x, usual=1),
+        bias=_packed(draft, bias, dtype, x),
         epsilon=epsilon,
         momentum=momentum if running else None,
         y=_image(y),
         mean=mean,
         inverse_deviation=inverse_deviation,
-        **as_f32,
-        **{f"next_{name}": each for name, each in as_f32.items()},
+        **packed,
+        **{f"next_{name}": each for name, each in packed.items()},
     )
     for name, own in running.items():
-        if as_f32[name] is not own:
-            draft.compute(own, "x", x=as_f32[name])
+        if packed[name] is not own:
+            draft.compute(own, "x", x=packed[name])
     saved = mean, inverse_deviation
     draft.expect(native_backward, y, x, scale, None, None, *saved, True, epsilon, [True] * 3)
     return saved
@@ -182,17 +178,16 @@ def native_backward(
     require(mean and inverse_deviation, "there are no saved statistics")
     require_shape(x.shape[1:2], mean, inverse_deviation)
 
-    channels = x.shape[1]
     dx = draft.new_like(x, order)
-    dscale, dbias = (draft.new(torch.float32, [channels]) for _ in range(2))
+    dscale, dbias = (draft.new(dtype, x.shape[1:2]) for _ in range(2))
     if is_training or any(wanted[1:]):
         draft.run(
             "batch_norm_backward",
             x=_image(draft.conformed(x, x.dtype, order)),
             dy=_image(draft.conformed(dy, dy.dtype, order)),
-            scale=_f32(draft, scale, channels, usual=1),
-            mean=_f32(draft, mean, channels),
-            inverse_deviation=_f32(draft, inverse_deviation, channels),
+            scale=_packed(draft, scale, dtype, x, usual=1),
+            mean=_packed(draft, mean, torch.float32, x),
+            inverse_deviation=_packed(draft, inverse_deviation, torch.float32, x),
             dx=_image(dx),
             dscale=dscale,
             dbias=dbias,
@@ -200,11 +195,7 @@ def native_backward(
     if not is_training and wanted[0]:  # The statistics are constants, which dx does not go through.
         vectors = _along_channels(x.rank, inverse_deviation=inverse_deviation, scale=scale)
         draft.compute(dx, _scaled("dy * inverse_deviation", scale), dy=dy, **vectors)
-    return (
-        dx if wanted[0] else None,
-        draft.conformed(dscale, dtype, [0]) if wanted[1] else None,
-        draft.conformed(dbias, dtype, [0]) if wanted[2] else None,
-    )
+    return dx if wanted[0] else None, dscale if wanted[1] else None, dbias if wanted[2] else None
 
 
 def _as_native_backward(x: Any, dy: Any, *rest: Any) -> tuple[Any, ...]:
