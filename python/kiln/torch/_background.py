@@ -1,5 +1,6 @@
 """Compiles kernels ahead of the calls that will need them."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Iterable
@@ -35,4 +36,8 @@ def compile_ahead(
     device: torch.device, descriptions: Iterable[kiln.Description]
 ) -> list[Future[kiln.Operation]]:
     """A failure is left in its future: the call that needs the kernel will meet it again."""
-    return [_threads().submit(kiln.Operation, _handle_for(device), each) for each in descriptions]
+    futures = []
+    with contextlib.suppress(RuntimeError):  # Python's pools stop when the main thread returns.
+        for each in descriptions:
+            futures.append(_threads().submit(kiln.Operation, _handle_for(device), each))
+    return futures

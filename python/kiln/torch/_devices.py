@@ -37,7 +37,10 @@ def handle_for(device: torch.device) -> kiln.Handle:
 
 
 def is_capturing(device: torch.device) -> bool:
-    return device.type != "cpu" and bool(torch.cuda.is_current_stream_capturing())
+    if device.type == "cpu":
+        return False
+    with torch.cuda.device(device):
+        return bool(torch.cuda.is_current_stream_capturing())
 
 
 def synchronize(device: torch.device) -> None:

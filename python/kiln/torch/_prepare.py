@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import copy
+import inspect
 from typing import Any
 
 import torch
@@ -24,7 +25,7 @@ def prepare(model: nn.Module, /, *args: Any, **kwargs: Any) -> None:
     if not isinstance(model, nn.Module):
         raise TypeError(f"kiln.torch.prepare takes a torch.nn.Module, not {type(model).__name__}")
     with torch.inference_mode(False):
-        understudy = _copy_sharing_weights(model)
+        understudy = _copy_of_model(model)
     args, kwargs = tree_map_only(Tensor, _copy_of_input, (args, kwargs))
     gpus = {each.device.index for each in model.parameters() if each.is_cuda}
     compiles: list[concurrent.futures.Future[kiln.Operation]] = []
@@ -43,12 +44,16 @@ def _copy_of_input(tensor: Tensor) -> Tensor:
         return tensor.clone()
 
 
-def _copy_sharing_weights(model: nn.Module) -> nn.Module:
-    shared: dict[int, Any] = {
-        id(each): each for each in model.parameters() if not nn.parameter.is_lazy(each)
-    }
-    for module in model.modules():
+def _copy_of_model(model: nn.Module) -> nn.Module:
+    """With parameters of its own, since some models set theirs from the first batch."""
+    detached: dict[int, Any] = {}
+    for name, module in model.named_modules():
+        if inspect.isfunction(vars(module).get("forward")):
+            raise ValueError(
+                f"the forward of {name or 'the model'} was replaced by a function, which would call"
+                " the original and not kiln.torch.prepare's copy"
+            )
         # deepcopy refuses a computed tensor, such as the weight that weight_norm keeps.
         attributes = [each for each in vars(module).values() if isinstance(each, Tensor)]
-        shared |= {id(each): each.detach() for each in attributes if not each.is_leaf}
-    return copy.deepcopy(model, shared)
+        detached |= {id(each): each.detach().clone() for each in attributes if not each.is_leaf}
+    return copy.deepcopy(model, detached)

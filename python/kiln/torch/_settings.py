@@ -24,6 +24,7 @@ def of_convolutions() -> object:
     """Whether the vendors' libraries are on decides the layout of a result."""
     return (
         _precision("cuda", "conv"),
+        _precision("cuda", "matmul"),
         _precision("mkldnn", "conv"),
         _C._get_cudnn_deterministic(),
         _C._get_cudnn_enabled(),
@@ -31,19 +32,29 @@ def of_convolutions() -> object:
     )
 
 
-def allows_fused_attention() -> bool:
-    return bool(
-        _C._get_flash_sdp_enabled()
-        or _C._get_mem_efficient_sdp_enabled()
-        or _C._get_cudnn_sdp_enabled()
+def fused_attentions() -> tuple[bool, ...]:
+    """Whether each of PyTorch's is enabled."""
+    return (
+        _C._get_flash_sdp_enabled(),
+        _C._get_mem_efficient_sdp_enabled(),
+        _C._get_cudnn_sdp_enabled(),
     )
+
+
+def _allows_tf32(draft: Draft, kind: str) -> bool:
+    if draft.is_on_cpu:
+        return bool(_precision("mkldnn", kind) == "tf32")
+    kinds = [kind]
+    # Only cuDNN takes up the convolutions' flag, which is on by default.
+    if torch.version.hip or not _C._get_cudnn_enabled():
+        kinds.append("matmul")
+    return all(_precision("cuda", each) == "tf32" for each in kinds)
 
 
 def contraction_options(draft: Draft, kind: str, dtype: torch.dtype) -> dict[str, bool]:
     """`kind` is PyTorch's "conv" or "matmul"."""
-    precision = _precision("mkldnn" if draft.is_on_cpu else "cuda", kind)
     return {
-        "tf32": dtype == torch.float32 and precision == "tf32",
+        "tf32": dtype == torch.float32 and _allows_tf32(draft, kind),
         "deterministic": is_deterministic()
         if kind == "conv"
         else _C._get_deterministic_algorithms(),

@@ -1,5 +1,7 @@
 """torch.compile, and the pass that makes epilogues of pointwise consumers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -177,3 +179,10 @@ def test_the_programs_own_pass_is_kept():
             config.post_grad_custom_post_pass(graph := torch.fx.Graph())
             assert config.post_grad_custom_post_pass.uuid() is None
         assert graphs == [graph] and config.post_grad_custom_post_pass == graphs.append
+
+
+def test_every_thread_has_the_pass_until_kiln_is_disabled():
+    with ThreadPoolExecutor(1) as thread:
+        with on_kiln():
+            assert thread.submit(lambda: config.post_grad_custom_post_pass).result() is not None
+        assert thread.submit(lambda: config.post_grad_custom_post_pass).result() is None

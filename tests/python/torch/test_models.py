@@ -104,6 +104,22 @@ def test_preparing_says_what_it_needs():
         kiln.torch.prepare(nn.ReLU(), torch.ones(1))
     with on_kiln(), pytest.raises(TypeError, match="takes a torch.nn.Module, not function"):
         kiln.torch.prepare(lambda x: x, torch.ones(1))
+    model = nn.ReLU()
+    model.forward = lambda x: x
+    with on_kiln(), pytest.raises(ValueError, match="replaced by a function"):
+        kiln.torch.prepare(model, torch.ones(1))
+
+
+def test_preparing_leaves_parameters_that_the_first_batch_would_set():
+    class SelfScaling(nn.Linear):
+        def forward(self, x):
+            self.weight.data.mul_(super().forward(x).std())
+
+    model = SelfScaling(5, 5)
+    before = model.weight.clone()
+    with on_kiln():
+        kiln.torch.prepare(model, torch.ones(5, 5))
+    assert torch.equal(model.weight, before)
 
 
 def test_one_command_tunes_and_packs_a_run(tmp_path):

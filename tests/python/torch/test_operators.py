@@ -13,6 +13,7 @@ import kiln.torch
 from kiln.torch._draft import Draft
 from kiln.torch._operators import LEAVES
 from kiln.torch._override import Override
+from kiln.torch._settings import contraction_options
 
 aten = torch.ops.aten
 
@@ -86,20 +87,49 @@ def test_a_change_of_settings_makes_a_new_plan(kind, device, planned, monkeypatc
     settings = getattr(torch.backends.mkldnn, kind) if device == "cpu" else on_gpu[kind]
     with on_kiln():
         call(), call()
-        monkeypatch.setattr(settings, "fp32_precision", "tf32")
+        for each in (settings, on_gpu["matmul"]):
+            monkeypatch.setattr(each, "fp32_precision", "tf32")
         call()
         torch.use_deterministic_algorithms(True)
         call()
     assert planned == [(False, False), (True, False), (True, True)]
 
 
+@pytest.mark.parametrize(
+    "hip, has_cudnn, for_matmuls, allows",
+    [
+        (None, True, "ieee", True),
+        (None, False, "ieee", False),
+        ("7.2", True, "ieee", False),
+        ("7.2", True, "tf32", True),
+    ],
+)
+def test_only_cudnn_takes_tf32_for_convolutions_unasked(
+    hip, has_cudnn, for_matmuls, allows, monkeypatch
+):
+    monkeypatch.setattr(Draft, "is_on_cpu", False)
+    monkeypatch.setattr(torch.version, "hip", hip)
+    monkeypatch.setattr(torch.backends.cudnn, "enabled", has_cudnn)
+    monkeypatch.setattr(torch.backends.cudnn.conv, "fp32_precision", "tf32")
+    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", for_matmuls)
+    assert contraction_options(Draft(), "conv", torch.float32)["tf32"] == allows
+
+
+def test_a_product_times_zero_is_ignored(device):
+    c, a = torch.ones(3, 3, device=device), torch.full((3, 3), torch.nan, device=device)
+    with on_kiln():
+        assert torch.equal(torch.addmm(c, a, a, alpha=0), c)
+
+
 def attend(x):
     return F.scaled_dot_product_attention(x, x, x, is_causal=True)
 
 
-def test_attention_gives_the_queries_layout(device):
-    ours, _ = check(attend, random(2, 9, 2, 8, device=device).transpose(1, 2))
-    assert ours["result 0"].transpose(1, 2).is_contiguous()
+@pytest.mark.parametrize("value_columns", [8, 4], ids=["fused", "math"])
+def test_attention_has_the_layout_of_pytorchs_back_end(value_columns, device):
+    q, v = (random(2, 9, 2, each, device=device).transpose(1, 2) for each in (8, value_columns))
+    ours, stock = check(F.scaled_dot_product_attention, q, q, v)
+    assert ours["result 0"].stride() == stock["result 0"].stride()
     assert list(served().values()) == [1, 1]
 
 

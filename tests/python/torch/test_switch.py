@@ -145,3 +145,22 @@ def test_importing_pytorch_obeys_the_variable(first, tmp_path):
     script = f"import {first}; import kiln.torch; print(kiln.torch.is_enabled())"
     done = run_python(script, KILN_TORCH="1", PYTHONPATH=path)
     assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_enabling_starts_no_driver_and_serves_a_thread_that_outlives_the_main_one():
+    script = """
+        import threading, torch
+
+        def train():
+            threading.main_thread().join()
+            a = torch.ones(5, 5, requires_grad=True)
+            a @ a
+            print(kiln.torch.report()["aten::mm"]["kiln"])
+
+        is_available, torch.cuda.is_available = torch.cuda.is_available, None
+        import kiln.torch
+        kiln.torch.enable(cpu=True)
+        torch.cuda.is_available = is_available
+        threading.Thread(target=train).start()
+    """
+    assert run_python(script).stdout == "1\n"

@@ -10,7 +10,6 @@ from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_file
 from torch.fx import Graph
 
 from kiln.torch._inductor import operators
-from kiln.torch._inductor.rewrite import rewrite
 from kiln.torch._race import Races
 
 
@@ -21,6 +20,9 @@ class _Pass(CustomGraphPass):
         self.earlier = earlier if isinstance(earlier, Sequence) else [earlier] if earlier else []
 
     def __call__(self, graph: Graph) -> None:
+        # Not before: importing the rest of Inductor may start the GPU's driver, which breaks forks.
+        from kiln.torch._inductor.rewrite import rewrite
+
         for each in self.earlier:
             each(graph)
         rewrite(graph, self.device_types)
@@ -42,8 +44,12 @@ def fusion_pass(keys: list[str], races: Races | None) -> Iterator[None]:
         override.routes.clear()
     earlier = config.post_grad_custom_post_pass
     config.post_grad_custom_post_pass = ours = _Pass([key.lower() for key in keys], earlier)
+    # Where Inductor's settings belong to a thread, the other threads fall back on this one.
+    entry = config._config["post_grad_custom_post_pass"]
+    for_other_threads, entry.env_value_default = entry.env_value_default, ours
     try:
         yield
     finally:
+        entry.env_value_default = for_other_threads
         if config.post_grad_custom_post_pass is ours:
             config.post_grad_custom_post_pass = earlier

@@ -130,5 +130,5 @@ ATTENTION = _define(
     _attention_shape,
     _plan_attention,
     _stock_attention,
-    _settings.allows_fused_attention,
+    _settings.fused_attentions,
 )

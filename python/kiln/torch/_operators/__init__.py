@@ -79,7 +79,7 @@ COMPOSITES = [
         "aten::scaled_dot_product_attention",
         attention.forward,
         attention.backward,
-        _settings.allows_fused_attention,
+        _settings.fused_attentions,
     ),
     Operator("aten::rms_norm", norms.rms, norms.rms_backward),
     *[

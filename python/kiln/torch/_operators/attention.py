@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend
 
 from kiln.torch._array import Array, require, require_floats
 from kiln.torch._composite import Wanted
 from kiln.torch._draft import Draft, Results
-from kiln.torch._settings import allows_fused_attention
+from kiln.torch._settings import fused_attentions
 
 _RANK = 4
 
@@ -26,7 +27,7 @@ def operands(
 ) -> dict[str, Any]:
     """What the forward and backward operations both take."""
     require_floats(q, k, v)
-    require(allows_fused_attention(), "only PyTorch's math back end is enabled")
+    require(any(fused_attentions()), "only PyTorch's math back end is enabled")
     require(dropout == 0, "kiln's attention has no dropout")
     require(2 <= q.rank == k.rank == v.rank <= _RANK, "the ranks differ, or are not 2 to 4")
     q, k, v = (each.with_rank(_RANK) for each in (q, k, v))
@@ -45,12 +46,22 @@ def _order_like(array: Array) -> list[int]:
     return [*(dim for dim in array.order if dim != columns), columns]
 
 
+def _order_of_result(*args: Any, **kwargs: Any) -> list[int]:
+    """That of the kernel which PyTorch would choose, since a program may take a view of it."""
+    q = args[0]
+    given = [each.argument if isinstance(each, Array) else each for each in args]
+    backend = SDPBackend(torch._fused_sdp_choice(*given, **kwargs))
+    if backend == SDPBackend.MATH:
+        return list(range(q.rank))
+    return [0, 2, 1, 3] if backend == SDPBackend.EFFICIENT_ATTENTION else _order_like(q)
+
+
 def forward(draft: Draft, wanted: Wanted, *args: Any, **kwargs: Any) -> Results:
     shared = operands(*args, **kwargs)
     q, _, v, *rest = args
     require(not any(wanted[3:]), "the mask needs a gradient")
     require(not rest or rest[0] is None or rest[0].rank <= q.rank, "the mask has more dims")
-    y = draft.new(q.dtype, (*q.shape[:-1], v.shape[-1]), _order_like(q))
+    y = draft.new(q.dtype, (*q.shape[:-1], v.shape[-1]), _order_of_result(*args, **kwargs))
     log_sum_exp = draft.new(torch.float32, shared["query"].shape[:-1]) if wanted else None
     draft.run("attention", y=y.with_rank(_RANK), log_sum_exp=log_sum_exp, **shared)
     return (y, y, log_sum_exp) if wanted else y

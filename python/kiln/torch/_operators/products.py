@@ -47,6 +47,7 @@ def multiply_add(
 ) -> Array:
     require_floats(a, b, addend)
     require(complex not in (type(alpha), type(beta)), "a factor is complex")
+    require(alpha != 0, "alpha is 0")  # Then PyTorch ignores even the product's NaNs.
     c = _result(draft, rank, a, b, a.dtype, out)
     extents = zip(addend.with_rank(rank).shape, c.shape, strict=True)
     require(all(own in (1, whole) for own, whole in extents), "the shapes do not match")
