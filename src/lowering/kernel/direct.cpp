@@ -113,8 +113,8 @@ class DirectKernel {
     const std::int64_t rows = dims[direct_.row_dim + 1].extent.value.number;
     const Int first = coordinates[direct_.row_dim] * rows;
     const Int limit = kernel_.Index(direct_.row_limit);
-    std::vector<Int> exist;
-    for (int row = 0; row < rows; ++row) exist.push_back(first + row < limit);
+    std::vector<Int> exist(rows);
+    for (int row = 0; row < rows; ++row) exist[row] = first + row < limit;
     return exist;
   }
 

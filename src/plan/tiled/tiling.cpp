@@ -105,7 +105,7 @@ TiledPipeline Tiled::MakeTiling(const TiledTuning& tuning, const Contraction& pa
                               ? along_k
                               : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
     staging.is_async = staging.is_along_k && along_k * bytes >= 4 && task_.Has("HasAsyncCopy") &&
-                       !(task_.zero_points && part.BoundCount(index_map) > 0);
+                       (!task_.zero_points || part.BoundCount(index_map) == 0);
   }
   if (task_.scales)
     tiling.scaled_blocks = static_cast<int>(CeilDiv(tiling.k, task_.scales->k_block));
