@@ -224,28 +224,27 @@ class BatchNormDefinition final : public Definition {
     const std::size_t first_bytes = statistics ? statistics->WorkspaceBytes() : plan.PairBytes();
     // Then the workspace ends with Dscale and Dbias in f32.
     const bool is_narrow = At(Scale).type != DataType::F32;
-    return {[statistics, plan, first_bytes, is_narrow, with = ParametersOf(norm_.activation),
-             has_bias = norm_.tensors.contains(Bias),
-             sum = plan.Bind(handle, program, "kiln_sum_gradients", plan.summing),
-             finish =
-                 Bind(handle, program, "kiln_parameter_gradients", plan.channels, kFinishGroupSize),
-             map = plan.Bind(handle, program, "kiln_input_gradient", plan.mapping)](
-                const Addresses& given, Launcher& launch) {
-              const Addresses addresses =
-                  statistics ? statistics->Launch(launch, given, false) : given;
-              const kiln_kernels::Tensors bound{addresses[X], addresses[Dy], addresses[Dx]};
-              Normalization all = NormalizationOf(addresses);
-              if (!has_bias) all.bias = nullptr;
-              launch(sum, plan.summing, bound, all, with, addresses[Workspace]);
-              float* const dscale = is_narrow
-                                        ? addresses.Floats(Workspace) + first_bytes / sizeof(float)
-                                        : addresses.Floats(Dscale);
-              float* const dbias = is_narrow ? dscale + plan.channels : addresses.Floats(Dbias);
-              launch(finish, plan.summing, addresses[Workspace], all, addresses[Dscale],
-                     addresses[Dbias], dscale, dbias);
-              launch(map, plan.mapping, bound, all, with, dscale, dbias);
-            },
-            first_bytes + (is_narrow ? 2 * plan.channels * sizeof(float) : 0)};
+    return {
+        [statistics, plan, first_bytes, is_narrow, with = ParametersOf(norm_.activation),
+         has_bias = norm_.tensors.contains(Bias),
+         sum = plan.Bind(handle, program, "kiln_sum_gradients", plan.summing),
+         finish =
+             Bind(handle, program, "kiln_parameter_gradients", plan.channels, kFinishGroupSize),
+         map = plan.Bind(handle, program, "kiln_input_gradient", plan.mapping)](
+            const Addresses& given, Launcher& launch) {
+          const Addresses addresses = statistics ? statistics->Launch(launch, given, false) : given;
+          const kiln_kernels::Tensors bound{addresses[X], addresses[Dy], addresses[Dx]};
+          Normalization all = NormalizationOf(addresses);
+          if (!has_bias) all.bias = nullptr;
+          launch(sum, plan.summing, bound, all, with, addresses[Workspace]);
+          void* const spare = static_cast<char*>(addresses[Workspace]) + first_bytes;
+          float* const dscale = is_narrow ? static_cast<float*>(spare) : addresses.Floats(Dscale);
+          float* const dbias = is_narrow ? dscale + plan.channels : addresses.Floats(Dbias);
+          launch(finish, plan.summing, addresses[Workspace], all, addresses[Dscale],
+                 addresses[Dbias], dscale, dbias);
+          launch(map, plan.mapping, bound, all, with, dscale, dbias);
+        },
+        first_bytes + (is_narrow ? 2 * plan.channels * sizeof(float) : 0)};
   }
 
   NamedOperation norm_;
