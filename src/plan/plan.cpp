@@ -174,11 +174,16 @@ std::vector<Planner::Way> Planner::Ways() const {
   return ways;
 }
 
+std::vector<Tuning> Planner::Way::Defaults() const {
+  std::vector<Tuning> defaults = strategy->Defaults();
+  for (Tuning& tuning : defaults) tuning.repack = repack;
+  return defaults;
+}
+
 std::pair<Planner::Way, std::vector<Tuning>> Planner::DefaultWay() const {
   for (const Way& way : Ways()) {
     if (!RepaysCopies(views_.front()->task, way.repack, FindView(way.repack)->copies)) continue;
-    std::vector<Tuning> defaults = way.strategy->Defaults();
-    for (Tuning& tuning : defaults) tuning.repack = way.repack;
+    std::vector<Tuning> defaults = way.Defaults();
     if (!defaults.empty()) return {way, std::move(defaults)};
   }
   Fail(Status::Internal, "no strategy takes the problem");
@@ -190,10 +195,7 @@ std::vector<Tuning> Planner::DefaultTunings() const {
   for (const Way& way : Ways()) {
     if (way.strategy == chosen.strategy) break;
     if (way.repack != Repack::Channels && way.repack != Repack::Widen) continue;
-    for (Tuning& tuning : way.strategy->Defaults()) {
-      tuning.repack = way.repack;
-      tunings.push_back(std::move(tuning));
-    }
+    std::ranges::move(way.Defaults(), std::back_inserter(tunings));
   }
   return tunings;
 }

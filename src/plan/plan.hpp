@@ -95,6 +95,9 @@ class Planner {
  private:
   struct View;
   struct Way {
+    /// The strategy's, each with this repacking.
+    std::vector<Tuning> Defaults() const;
+
     Repack repack;
     const Strategy* strategy;
   };

@@ -71,4 +71,10 @@ std::optional<void*> RawAddressOf(nb::handle value) {
   return address.is_none() ? nullptr : PyLong_AsVoidPtr(address.ptr());
 }
 
+void* RequireRawAddress(nb::handle value) {
+  if (const auto address = RawAddressOf(value)) return *address;
+  Refuse(PyExc_TypeError, "takes a DLPack array or a ctypes.c_void_p, but was given {}",
+         TypeNameOf(value));
+}
+
 }  // namespace kiln::python

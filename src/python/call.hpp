@@ -46,5 +46,7 @@ class Call {
 
 /// What a `ctypes.c_void_p` holds; nothing for another value.
 std::optional<void*> RawAddressOf(nb::handle value);
+/// The same, for an operand that is no array. Throws BadValue for another value.
+void* RequireRawAddress(nb::handle value);
 
 }  // namespace kiln::python

@@ -1,11 +1,11 @@
 #include "python/call_signature.hpp"
 
+#include "problem/limits.hpp"
+
 #include <bit>
 
 namespace kiln::python {
 namespace {
-
-constexpr std::uintptr_t kWidestAlignmentBytes = 16;
 
 bool IsNumberOrNone(nb::handle value) {
   return PyLong_CheckExact(value.ptr()) || PyFloat_CheckExact(value.ptr()) ||
@@ -72,7 +72,7 @@ class SignatureWriter {
   void WriteArray(const Array& array) {
     const DLTensor& tensor = array.tensor;
     const auto address = std::bit_cast<std::uintptr_t>(array.address());
-    const int alignment = std::countr_zero(address | kWidestAlignmentBytes);
+    const int alignment = std::countr_zero(address | kWidestAlignment);
     Put(tensor.strides == nullptr ? 'p' : 'a', tensor.device, tensor.dtype, tensor.ndim, alignment);
     Append(tensor.shape, tensor.ndim * sizeof *tensor.shape);
     if (tensor.strides != nullptr) Append(tensor.strides, tensor.ndim * sizeof *tensor.strides);

@@ -15,11 +15,7 @@ BoundValue Slot::Bind(nb::handle value, Call& call) const {
 
 const void* Slot::AddressOf(nb::handle value, Call& call) const {
   ArrayLibrary* library = ArrayLibrary::Of(value);
-  if (library == nullptr) {
-    if (const auto address = RawAddressOf(value)) return *address;
-    Refuse(PyExc_TypeError, "takes a DLPack array or a ctypes.c_void_p, but was given {}",
-           TypeNameOf(value));
-  }
+  if (library == nullptr) return RequireRawAddress(value);
   const Array array = call.Borrow(*library, value);
   const DLDataType type = array.tensor.dtype;
   if (std::bit_cast<std::uint32_t>(type) != std::bit_cast<std::uint32_t>(dlpack_type_)) {

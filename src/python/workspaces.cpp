@@ -22,11 +22,7 @@ void* Workspaces::For(nb::handle workspace, Call& call) {
 
 void* Workspaces::AddressOfGiven(nb::handle workspace, Call& call) const {
   ArrayLibrary* library = ArrayLibrary::Of(workspace);
-  if (library == nullptr) {
-    if (const auto address = RawAddressOf(workspace)) return *address;
-    Refuse(PyExc_TypeError, "takes a DLPack array or a ctypes.c_void_p, but was given {}",
-           TypeNameOf(workspace));
-  }
+  if (library == nullptr) return RequireRawAddress(workspace);
   const Array array = call.Borrow(*library, workspace);
   array.RequireWritable();
   if (!array.IsDense()) Refuse(PyExc_ValueError, "must be contiguous");

@@ -126,14 +126,14 @@ class DirectKernel {
       columns.push_back(writer.Column(n_ + element));
     const std::vector<Int> has_rows = HasRows(N, n_);
     for (int row = 0; row < std::ssize(rows_); ++row) {
-      ir_.If(
-          has_rows.empty() ? ir_.Constant(1, 1) : has_rows[rows_[row][direct_.row_dim + 1]], [&] {
-            for (auto first = accumulators.begin() + row * vector_; const Point& column : columns) {
-              writer.Write(writer.Row(n_.Like(row)) + column,
-                           ir_.FromElements({first, first + count}));
-              first += count;
-            }
-          });
+      const Int has_row =
+          has_rows.empty() ? ir_.Constant(1, 1) : has_rows[rows_[row][direct_.row_dim + 1]];
+      ir_.If(has_row, [&] {
+        for (auto first = accumulators.begin() + row * vector_; const Point& column : columns) {
+          writer.Write(writer.Row(n_.Like(row)) + column, ir_.FromElements({first, first + count}));
+          first += count;
+        }
+      });
     }
   }
 

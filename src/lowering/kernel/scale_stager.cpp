@@ -1,6 +1,6 @@
 #include "lowering/kernel/scale_stager.hpp"
 
-#include <bit>
+#include "lowering/ir/real.hpp"
 
 namespace kiln::lowering {
 
@@ -38,10 +38,8 @@ void ScaleStager::Stage(const Values& fetched, Value stage) const {
 }
 
 Value ScaleStager::Read(IndexMap operand, Value stage, Int row, Int k) const {
-  const Type number = ir_.builder().getF32Type();
-  if (!reader_.Has(operand))
-    return ir_.Bitcast(ir_.Constant(std::bit_cast<std::uint32_t>(1.0F)).value(), number);
-  return ir_.Load(number, Address(operand, stage, row, k / depth_), 4);
+  if (!reader_.Has(operand)) return Real::Constant(ir_, 1).value();
+  return ir_.Load(ir_.builder().getF32Type(), Address(operand, stage, row, k / depth_), 4);
 }
 
 Value ScaleStager::Address(IndexMap operand, Value stage, Int row, Int block) const {

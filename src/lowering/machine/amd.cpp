@@ -1,3 +1,4 @@
+#include "lowering/ir/real.hpp"
 #include "lowering/machine/declarations.hpp"
 #include "lowering/machine/machine.hpp"
 #include "problem/float8.hpp"
@@ -126,8 +127,7 @@ class AmdMachine final : public Machine {
     const Float8Format format(type);
     const Type number = ir.builder().getF32Type();
     const auto limit = [&](int sign) {
-      const float largest = format.Decode(sign | format.largest);
-      return ir.Bitcast(ir.Constant(std::bit_cast<std::uint32_t>(largest)).value(), number);
+      return Real::Constant(ir, format.Decode(sign | format.largest)).value();
     };
     constexpr int kFiniteClasses = 0x1F8;
     Values clamped = ir.Elements(values);
