@@ -2,8 +2,12 @@ if(NOT KILN_HAS_LOWERING)
   return()
 endif()
 
-kiln_add_bench(speed kiln_ops CLI11::CLI11)
-target_sources(speed_bench PRIVATE rotation.cpp vendor.cpp)
+# The timers, and the vendors' libraries.
+add_library(speed_common STATIC rotation.cpp vendor.cpp)
+target_link_libraries(speed_common PUBLIC kiln_ops)
+kiln_use_precompiled_headers(speed_common kiln_common_pch)
+kiln_add_bench(speed speed_common CLI11::CLI11)
+kiln_add_bench(defaults speed_common CLI11::CLI11)
 
 foreach(library cudnn cublasLt cudart)
   find_library(KILN_LIBRARY_${library} ${library} HINTS ${KILN_CUDA_INCLUDE_DIR}/../lib64)
@@ -11,10 +15,10 @@ foreach(library cudnn cublasLt cudart)
 endforeach()
 find_path(KILN_CUDNN_INCLUDE_DIR cudnn.h HINTS ${KILN_CUDA_INCLUDE_DIR})
 if(KILN_CUDA_INCLUDE_DIR AND KILN_CUDNN_INCLUDE_DIR AND NOT peers MATCHES NOTFOUND)
-  target_sources(speed_bench PRIVATE nvidia.cpp cudnn.cpp cublas.cpp)
-  target_link_libraries(speed_bench PRIVATE ${peers})
-  target_include_directories(speed_bench SYSTEM PRIVATE ${KILN_CUDNN_INCLUDE_DIR} ${KILN_CUDA_INCLUDE_DIR})
-  target_compile_definitions(speed_bench PRIVATE KILN_WITH_NVIDIA_PEERS)
+  target_sources(speed_common PRIVATE nvidia.cpp cudnn.cpp cublas.cpp)
+  target_link_libraries(speed_common PRIVATE ${peers})
+  target_include_directories(speed_common SYSTEM PRIVATE ${KILN_CUDNN_INCLUDE_DIR} ${KILN_CUDA_INCLUDE_DIR})
+  target_compile_definitions(speed_common PRIVATE KILN_WITH_NVIDIA_PEERS)
 endif()
 
 # AMD's libraries are loaded at run time, so their headers are enough. All come from one place,
@@ -61,7 +65,7 @@ add_amd_peer(miopen "&miopenSetConvolutionFindMode, &miopenFuseProblems, &miopen
 add_amd_peer(hipblaslt "&hipblasLtGetVersion, HIPBLAS_COMPUTE_32F_FAST_TF32, HIP_R_8F_E4M3_FNUZ")
 
 if(has_amd_peer)
-  target_link_libraries(speed_bench PRIVATE speed_amd)
+  target_link_libraries(speed_common PRIVATE speed_amd)
 else()
   set_target_properties(speed_amd PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
