@@ -10,11 +10,13 @@
 #include <bit>
 #include <numeric>
 #include <ranges>
+#include <span>
 
 namespace kiln {
 namespace {
 
 constexpr int kMostRows = 16;
+constexpr int kFewTaps = 9;
 constexpr int kMostHeldAccumulators = 72;
 /// Backward weights with several rows, which holds taps: a 7x7 filter of two channels.
 constexpr int kMostHeldTaps = 100;
@@ -83,24 +85,15 @@ class DirectStrategy {
     const bool has_few_terms =
         !task_.SumsPixels() && LongestOf(parts_).sizes[K].number <= kNarrow && WidestVector() > 1;
     if (pairs > kNarrow && !has_small_groups && !has_few_terms) return {};
-    DirectTuning tuning{1, WidestVector(), 1};
-    if (!task_.SumsPixels()) {
-      // The parts of backward data have few taps for rows to share.
-      const int without_vector = parts_.size() == 1 ? 8 : 2;
-      if (RowDim(parts_.front())) tuning.rows = tuning.vector > 1 ? 4 : without_vector;
-      return {tuning};
-    }
-    tuning.vector = std::min(tuning.vector, 4);
-    tuning.lanes = RunsAlongK(parts_.front()) ? kPlainThreads / 2 : kPlainThreads / 16;
-    if (!task_.options.allows_workspace) return {tuning};
-    DirectTuning split_k = tuning;
-    split_k.split_k = 2;
-    return {tuning, WithRowsForManyTaps(split_k)};
+    return task_.SumsPixels() ? DefaultsForWeights() : DefaultsForPixels();
   }
 
   DirectTuning Choose(const std::vector<DirectTuning>& defaults) const {
-    if (defaults.size() == 1) return defaults.front();
-    DirectTuning tuning = defaults.back();
+    // Backward weights has an unsplit one first, for where there is too little to split.
+    const bool splits = defaults.back().split_k > 1;
+    DirectTuning tuning = std::ranges::min(std::span(defaults).subspan(splits ? 1 : 0), {},
+                                           [&](const auto& each) { return PaddedRows(each); });
+    if (!splits) return tuning;
     // Rows take so many registers that few workgroups fit a compute unit, and they need two slices.
     tuning.split_k = tuning.rows > 1 ? SplitKFor(tuning, 4, 2) : SplitKFor(tuning, 8);
     return tuning.split_k > 1 ? tuning : defaults.front();
@@ -132,22 +125,61 @@ class DirectStrategy {
   }
 
  private:
-  /// With one pixel in a step, backward weights has a load for each product.
-  DirectTuning WithRowsForManyTaps(DirectTuning tuning) const {
-    constexpr int kFewTaps = 9;
+  std::int64_t Taps() const {
     const Tensor& filter = task_.convolution()->w;
-    const std::int64_t taps = filter.ElementCount() / filter.dims[0] / filter.dims[1];
+    return filter.ElementCount() / filter.dims[0] / filter.dims[1];
+  }
+
+  std::vector<DirectTuning> DefaultsForPixels() const {
+    const int widest = WidestVector();
+    const bool has_copy = task_.repack != Repack::None;
+    if (has_copy && Taps() <= kFewTaps) return {};
+    if (!RowDim(parts_.front())) return {{1, widest}};
+    if (has_copy) return {{8, std::min(widest, 4)}, {14, std::min(widest, 2)}};
+    // The parts of backward data have few taps for rows to share.
+    if (widest == 1 && parts_.size() > 1) return {{2}};
+    if (widest == 1) return {{8}, {7}};
+    if (task_.convolution()->groups == 1) return {{4, widest}};
+    // Neighbouring threads' weights are far apart, so each load of them must serve many rows.
+    if (task_.IsDepthwise() && Taps() > kFewTaps) return {{14}};
+    return {{8, std::min(widest, BytesOf(task_.problem.OperandType()) == 1 ? 4 : 2)}};
+  }
+
+  std::vector<DirectTuning> DefaultsForWeights() const {
+    const bool runs_along_k = RunsAlongK(parts_.front());
+    const DirectTuning unsplit{1, std::min(WidestVector(), 4), runs_along_k ? 128 : 16};
+    if (!task_.options.allows_workspace) return {unsplit};
+    DirectTuning split_k = unsplit;
+    split_k.split_k = 2;
+    if (!RowsShareInputs()) return {unsplit, split_k};
+
+    // With one pixel in a step, there is a load for each product.
+    const auto with_rows = [&](int rows, int vector) {
+      constexpr int kChannelsInWorkgroup = 32;
+      const int lanes = std::max(8, kPlainThreads * vector / kChannelsInWorkgroup);
+      return DirectTuning{rows, vector, runs_along_k ? 32 : lanes, 2};
+    };
+    const bool is_wide = task_.IsDepthwise() && Taps() * unsplit.vector <= kMostHeldTaps / 2;
+    if (is_wide && unsplit.vector > 2) return {unsplit, with_rows(4, unsplit.vector)};
+    const int held = Taps() > kMostHeldTaps / 2 && Taps() <= kMostHeldTaps ? 1 : 2;
+    return {unsplit, with_rows(8, std::min(unsplit.vector, held)),
+            with_rows(7, std::min(unsplit.vector, task_.IsDepthwise() ? 4 : 2))};
+  }
+
+  /// Rows that share few would also outgrow the registers.
+  bool RowsShareInputs() const {
     const auto row_dim = RowDim(parts_.front());
-    if (taps <= kFewTaps || !row_dim) return tuning;
+    if (!row_dim) return false;
     const int axis = AxisOf(parts_.front().dims[*row_dim]);
     const ConvolutionAxis& along = task_.convolution()->axes[axis];
-    // Rows that share few inputs would also outgrow the registers.
-    if (along.dilation > 1 || along.stride > 2 || filter.dims[2 + axis] <= along.stride)
-      return tuning;
-    const std::int64_t held = taps <= kMostHeldTaps ? taps : filter.dims[2 + axis];
-    while (tuning.vector > 1 && held * tuning.vector > kMostHeldTaps) tuning.vector /= 2;
-    tuning.rows = tuning.vector > 2 ? 4 : 8;
-    return tuning;
+    return along.dilation == 1 && along.stride <= 2 &&
+           task_.convolution()->w.dims[2 + axis] > along.stride;
+  }
+
+  std::int64_t PaddedRows(const DirectTuning& tuning) const {
+    const Contraction& part = LongestOf(parts_);
+    const auto row_dim = RowDim(part);
+    return row_dim ? RoundUp(part.dims[*row_dim].extent.value.number, tuning.rows) : 0;
   }
 
   /// The parts of backward data would share a kernel if their taps varied, but not unroll them.

@@ -64,7 +64,7 @@ bool HasDotInstruction(const Target& target, DataType type) {
 }  // namespace
 
 std::string Instruction::Name() const {
-  if (family == Family::Fma) return "fma";
+  if (family == Family::Fma) return HasBlocks() ? "fma4x4" : "fma";
   if (family == Family::Dot) return "dot";
   if (family == Family::Vector) return "vector";
   if (family == Family::Wgmma) return "wgmma";
@@ -100,6 +100,12 @@ std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bo
   }
   instructions.push_back(plain);
   return instructions;
+}
+
+Instruction WithBlocks(Instruction fma) {
+  fma.m *= Instruction::kBlockSide;
+  fma.n *= Instruction::kBlockSide;
+  return fma;
 }
 
 bool HasWgmma(const Target& target) {

@@ -18,10 +18,12 @@ inline constexpr int kWarpsInWarpgroup = 4;
 enum class Family { Fma, Mfma, Wmma, Mma, Vector, Dot, Wgmma };
 
 /// How a wave multiplies an m by k tile and an n by k one. With plain FMA and the dot instructions
-/// each lane has one element of the result, and NVIDIA's 16 by 8 instruction is issued in pairs. Of
-/// WGMMA it is one warp's rows, and 16 of the columns.
+/// each lane has one element of the result, or with FMA a block of 4 by 4. NVIDIA's 16 by 8
+/// instruction is issued in pairs. Of WGMMA it is one warp's rows, and 16 of the columns.
 struct Instruction {
-  /// "fma", "dot", "vector", "wgmma", or as "mfma16x16x16" and "mma16x8x8tf32".
+  static constexpr int kBlockSide = 4;
+
+  /// "fma", "fma4x4", "dot", "vector", "wgmma", or as "mfma16x16x16" and "mma16x8x8tf32".
   std::string Name() const;
 
   /// The chunks of a row that one lane holds.
@@ -31,10 +33,11 @@ struct Instruction {
   /// The depth that one read by every lane covers. It feeds Depth / k instructions: the order of k
   /// is free so long as both operands agree on it.
   int Depth(DataType type) const {
-    return k_groups * ChunksPerLane(type) * kChunkBytes / BytesOf(type);
+    return HasBlocks() ? 1 : k_groups * ChunksPerLane(type) * kChunkBytes / BytesOf(type);
   }
   bool IsPlain() const { return family == Family::Fma || family == Family::Dot; }
   int AccumulatorsPerLane() const { return m * n / wave_size; }
+  bool HasBlocks() const { return family == Family::Fma && AccumulatorsPerLane() > 1; }
 
   bool operator==(const Instruction&) const = default;
   static auto Fields(auto& self) {
@@ -53,6 +56,8 @@ struct Instruction {
 
 /// Those that can multiply `type` on the target, the best first. There is always one.
 std::vector<Instruction> InstructionsFor(const Target& target, DataType type, bool allows_tf32);
+/// That FMA on f32, with a block of results in each lane.
+Instruction WithBlocks(Instruction fma);
 /// With the TMA that feeds it. Those never include it, since it takes a pipeline of its own.
 bool HasWgmma(const Target& target);
 

@@ -19,7 +19,7 @@
 namespace kiln {
 
 /// Raise this when the lowering would turn the same spec into code that behaves differently.
-inline constexpr int kGeneratorVersion = 7;
+inline constexpr int kGeneratorVersion = 8;
 /// Raise it to that when the kernels' speeds change so much that tuning records are out of date.
 constexpr int OldestComparableGenerator(Backend backend) { return backend == Backend::Hip ? 4 : 2; }
 
@@ -90,15 +90,18 @@ struct Grid {
   enum Axis : int { Slice, OfBatch, OfM, OfN };
 
   int ClusterSize() const { return cluster_m * cluster_n; }
+  Scalar ClustersAlongM() const { return extents[OfM].value * stacked_m.value; }
 
   bool operator==(const Grid&) const = default;
   static auto Fields(auto& self) {
-    return std::tie(self.extents, self.count, self.stride, self.is_m_fastest, self.raster_width,
-                    self.xcds, self.cluster_m, self.cluster_n);
+    return std::tie(self.extents, self.stacked_m, self.count, self.stride, self.is_m_fastest,
+                    self.raster_width, self.xcds, self.cluster_m, self.cluster_n);
   }
 
   std::array<Divisor, 4> extents{};  ///< They count clusters.
-  Scalar count;                      ///< Their product.
+  /// Where m varies and turns out small, its extent is here and not above, and it goes fastest.
+  Divisor stacked_m{Scalar(1)};
+  Scalar count;   ///< The product of them all.
   Scalar stride;  ///< Unless zero, only this many start, and each takes tile after tile.
   bool is_m_fastest = false;  ///< Otherwise consecutive workgroups move along n.
   int raster_width = 0;       ///< Unless zero, the grid is rasterised in strips this wide.

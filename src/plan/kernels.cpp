@@ -57,9 +57,10 @@ std::string NameOf(const KernelSpec& spec) {
   return fmt::format("kiln_{}{}", kNames.at(spec.body.index()), spec.is_partial ? "_partial" : "");
 }
 
+constexpr int kStripExtent = 2048;
+
 /// Workgroups that run together then cover a near square, whose operands stay in the cache.
 int RasterWidthOf(Scalar tiles, int tile_extent) {
-  constexpr int kStripExtent = 2048;
   const int most = kStripExtent / tile_extent;
   if (tiles.varies || tiles.number <= most) return 0;
   for (int raster_width = most; raster_width > most / 4; --raster_width) {
@@ -182,6 +183,11 @@ void SetGrid(const Task& task, int split_k, KernelSpec& spec) {
   grid.is_m_fastest = sizes[M].Rank() < sizes[N].Rank();
   grid.raster_width =
       grid.is_m_fastest ? RasterWidthOf(tiles_m, extent_m) : RasterWidthOf(tiles_n, extent_n);
+  if (sizes[M].varies && !sizes[N].varies && tiles_n.number > 1) {
+    const bool has_few_rows = sizes[M].number < sizes[N].number && sizes[M].number <= kStripExtent;
+    grid.stacked_m = Scalar(1, true);
+    if (has_few_rows) std::swap(grid.stacked_m, grid.extents[Grid::OfM]);
+  }
   grid.xcds = XcdsOf(task.options);
 
   spec.is_partial = split_k > 1;
@@ -197,6 +203,7 @@ PlannedKernel Bind(KernelSpec spec, std::int64_t workgroup_count) {
   if (spec.scales) bind(spec.scales->contraction);
   if (spec.zero_points) bind(spec.zero_points->contraction);
   std::ranges::for_each(spec.grid.extents, bind);
+  bind(spec.grid.stacked_m);
   for (Scalar* scalar : {&spec.grid.count, &spec.grid.stride, &spec.steps}) bind(*scalar);
   if (auto* direct = std::get_if<DirectPipeline>(&spec.body)) bind(direct->row_limit);
   if (auto* pipeline = std::get_if<WarpSpecializedPipeline>(&spec.body)) {

@@ -7,6 +7,7 @@
 #include "problem/pointwise/functions.hpp"
 #include "problem/quantization.hpp"
 #include "support/fail.hpp"
+#include "support/sort.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -120,13 +121,15 @@ struct Planner::View {
       : task(std::move(repacked.problem), std::move(repacked.epilogue), options),
         copies(std::move(repacked.copies)) {
     task.repack = how;
-    if (!options.is_tiled_only) {
-      if (how == Repack::None && task.problem.quantization.empty())
-        strategies.push_back(MakeDirect(task));
+    const bool is_for_direct = how == Repack::Channels && task.IsDepthwise();
+    if (!options.is_tiled_only && (how == Repack::None || is_for_direct) &&
+        task.problem.quantization.empty())
+      strategies.push_back(MakeDirect(task));
+    if (!options.is_tiled_only && !is_for_direct) {
       strategies.push_back(MakeWarpSpecialized(task));
       strategies.push_back(MakeInterleaved(task));
     }
-    strategies.push_back(MakeTiled(task));
+    if (!is_for_direct) strategies.push_back(MakeTiled(task));
     std::erase(strategies, nullptr);
   }
 
@@ -171,6 +174,8 @@ std::vector<Planner::Way> Planner::Ways() const {
   // Tiles of the problem as it is are the last resort.
   const auto tiled = ways.begin() + std::ssize(views_.front()->strategies) - 1;
   std::rotate(tiled, tiled + 1, ways.end());
+  if (views_.front()->task.IsDepthwise())
+    StableSortBy(ways, [](const Way& way) { return way.repack != Repack::Channels; });
   return ways;
 }
 

@@ -1,5 +1,6 @@
 #include "plan/repack.hpp"
 
+#include "plan/repack/batch.hpp"
 #include "plan/repack/channels.hpp"
 #include "plan/repack/space_to_depth.hpp"
 #include "problem/float8.hpp"
@@ -9,11 +10,22 @@
 namespace kiln {
 namespace {
 
+bool PutsBatchLast(const Task& task) {
+  return task.SumsPixels() && task.problem.OperandType() == DataType::F32;
+}
+
 /// Tiles load these types well as they are, so their copies buy only quicker multiplication.
 double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
   // From published rates, a copy's traffic takes as long as FMA does for about 32 rows.
   if (repack == Repack::Widen) return 32;
   // About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
+  if (PutsBatchLast(task)) {
+    // Tiles are slower here, but WGMMA also multiplies the images that pad the batch.
+    const std::int64_t batch = task.convolution()->x.dims[0];
+    const double waste =
+        static_cast<double>(RoundUp(batch, repack::kImagesInLine)) / static_cast<double>(batch);
+    return 100 * waste * waste;
+  }
   if (task.problem.OperandType() == DataType::F32) return 200;
   // The same for a GEMM of 8 bits, from the published rates of MI300X and H100.
   return task.convolution() == nullptr ? 1000 : 0;
@@ -33,10 +45,11 @@ bool SuitsTypeAndDirection(const Task& task, Repack repack) {
   const DataType type = task.problem.OperandType();
   const Convolution* convolution = task.convolution();
   if (BytesOf(type) == 2) return convolution != nullptr;
+  if (task.IsDepthwise()) return repack == Repack::Channels;
   if (repack == Repack::Channels) {
     const bool is_interleaved = BytesOf(type) == 1 && task.HasAmdMatrixInstruction(type) &&
                                 !task.zero_points && (!task.scales || convolution == nullptr);
-    return (is_interleaved || task.MayUseWgmma()) && !task.SumsPixels();
+    return is_interleaved || task.MayUseWgmma();
   }
   // The recheck of NaNs reads both operands as one type.
   return task.MayUseWgmma() && convolution != nullptr &&
@@ -46,6 +59,8 @@ bool SuitsTypeAndDirection(const Task& task, Repack repack) {
 std::optional<Repacked> MakeCopies(const Task& task, Repack how) {
   if (how == Repack::SpaceToDepth) return repack::WithSpaceToDepth(task);
   if (how == Repack::Widen) return repack::Widened(task);
+  if (task.IsDepthwise()) return repack::WithFiltersLast(task);
+  if (PutsBatchLast(task)) return repack::WithBatchLast(task);
   return task.convolution() == nullptr ? repack::WithKLast(task) : repack::WithChannelsLast(task);
 }
 
@@ -67,12 +82,18 @@ std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
 }
 
 bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies) {
+  if (repack == Repack::None) return true;
   if (repack == Repack::SpaceToDepth) {
     // Short sums take longer to write than to find, and with their channels first, plain tiles
     // write them best.
     const Convolution& convolution = *task.convolution();
     return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
            !task.HasShortSums();
+  }
+  if (repack == Repack::Channels && task.IsDepthwise()) {
+    // About what saves the time of the copy's launch.
+    constexpr double kFewestFlops = 1e7;
+    return task.problem.FlopCount() >= kFewestFlops;
   }
   double bytes = 0;
   for (const Copy& copy : copies) bytes += static_cast<double>(copy.bytes);

@@ -38,6 +38,10 @@ bool Task::SumsPixels() const {
   return convolution() != nullptr && convolution()->direction == Direction::BackwardWeights;
 }
 
+bool Task::IsDepthwise() const {
+  return convolution() != nullptr && convolution()->groups > 1 && convolution()->w.dims[1] == 1;
+}
+
 bool Task::HasShortSums() const {
   constexpr std::int64_t kMostTerms = 96;
   const Scalar terms = MainPart().sizes[K];

@@ -21,6 +21,7 @@ struct Task {
   /// Null for a GEMM.
   const Convolution* convolution() const { return std::get_if<Convolution>(&problem.operation); }
   bool SumsPixels() const;
+  bool IsDepthwise() const;
   /// Whether each is only a few steps of a tile, at any batch and image size.
   bool HasShortSums() const;
   bool IsOnHost() const { return options.target.backend() == Backend::Host; }

@@ -40,8 +40,8 @@ TEST_P(Generated, EachInstruction) {
     problem.allows_tf32 = true;
     PlanOptions options = PlanOptionsFor(handle());
     for (const Instruction& instruction : InstructionsFor(problem, options)) {
-      options.tuning =
-          Tuning{TiledTuning{instruction.Name(), 32, 32, instruction.Depth(problem.OperandType())}};
+      options.tuning = Tuning{TiledTuning{instruction.Name(), 32, 32,
+                                          std::max(4, instruction.Depth(problem.OperandType()))}};
       problem.allows_tf32 = instruction.is_tf32;
       ExpectVerifies(problem, options);
     }

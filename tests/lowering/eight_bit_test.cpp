@@ -2,6 +2,7 @@
 
 #include "eight_bit_test.hpp"
 
+#include "cuda_float8.hpp"
 #include "hip_float8.hpp"
 #include "problem/float8.hpp"
 
@@ -153,6 +154,33 @@ class EightBits : public EightBitTest {
     Executable(handle(), MakePlan(ParseLine(line).at(0), options))(addresses);
     return handle().Read<To>(c, values.size());
   }
+
+  /// With every sign and exponent.
+  static std::vector<float> TiesAndTheirNeighbours() {
+    std::vector<float> values;
+    for (std::uint32_t top = 1; top < 1U << 13; ++top) {
+      for (const std::uint32_t bits : {(top << 19) - 1, top << 19, (top << 19) + 1})
+        values.push_back(std::bit_cast<float>(bits));
+    }
+    return values;
+  }
+
+  /// Widens all 256 bytes, and narrows the values.
+  void ExpectToConvertAs(const auto& vendor, DataType type,
+                         const std::vector<float>& values) const {
+    using testing::NanSensitiveFloatEq;
+    std::vector<std::uint8_t> bytes(256);
+    std::iota(bytes.begin(), bytes.end(), 0);
+    const std::vector wide = Convert<float>(bytes, vendor.Encode(1), type, F32);
+    for (const std::uint8_t bits : bytes)
+      ASSERT_THAT(wide[bits], NanSensitiveFloatEq(vendor.Decode(bits))) << ToString(type);
+    const std::vector narrow = Convert<std::uint8_t>(values, 1.0F, F32, type);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      ASSERT_THAT(vendor.Decode(narrow[at]),
+                  NanSensitiveFloatEq(vendor.Decode(vendor.Encode(values[at]))))
+          << values[at] << " as " << ToString(type);
+    }
+  }
 };
 KILN_ON_EVERY_DEVICE(EightBits);
 
@@ -208,31 +236,24 @@ TEST_P(EightBits, ResultsThatAreNotFiniteStaySo) {
 }
 
 TEST_P(EightBits, ConversionsAgreeWithHipsHeader) {
-#ifndef KILN_HAS_HIP_FLOAT8
-  GTEST_SKIP() << "the build found no clang 22, or no ROCm 7.2";
-#else
-  using testing::NanSensitiveFloatEq;
-  std::vector<std::uint8_t> bytes(256);
-  std::iota(bytes.begin(), bytes.end(), 0);
-  // Every sign and exponent, with each tie and its neighbours.
-  std::vector<float> values;
-  for (std::uint32_t top = 1; top < 1U << 13; ++top) {
-    for (const std::uint32_t bits : {(top << 19) - 1, top << 19, (top << 19) + 1})
-      values.push_back(std::bit_cast<float>(bits));
-  }
+#ifdef KILN_HAS_HIP_FLOAT8
+  std::vector<float> values = TiesAndTheirNeighbours();
   // For tiny values the header shifts by more than 63 bits, which is undefined.
   std::erase_if(values, [](float value) { return value != 0 && std::abs(value) < 0x1p-40F; });
-  for (const DataType type : kFloat8Types) {
-    const HipFloat8 hip{type == Bf8 || type == Bf8Fnuz, IsFnuz(type)};
-    const std::vector wide = Convert<float>(bytes, hip.Encode(1), type, F32);
-    for (const std::uint8_t bits : bytes)
-      ASSERT_THAT(wide[bits], NanSensitiveFloatEq(hip.Decode(bits))) << ToString(type);
-    const std::vector narrow = Convert<std::uint8_t>(values, 1.0F, F32, type);
-    for (std::size_t at = 0; at < values.size(); ++at) {
-      ASSERT_THAT(hip.Decode(narrow[at]), NanSensitiveFloatEq(hip.Decode(hip.Encode(values[at]))))
-          << values[at] << " as " << ToString(type);
-    }
-  }
+  for (const DataType type : kFloat8Types)
+    ExpectToConvertAs(HipFloat8{type == Bf8 || type == Bf8Fnuz, IsFnuz(type)}, type, values);
+#else
+  GTEST_SKIP() << "the build found no clang 22, or no ROCm 7.2";
+#endif
+}
+
+TEST_P(EightBits, ConversionsAgreeWithCudasHeaderButForInfinities) {
+#ifdef KILN_HAS_CUDA_FLOAT8
+  std::vector<float> values = TiesAndTheirNeighbours();
+  std::erase_if(values, [](float value) { return std::isinf(value); });
+  for (const DataType type : {Fp8, Bf8}) ExpectToConvertAs(CudaFloat8{type == Bf8}, type, values);
+#else
+  GTEST_SKIP() << "the build found no CUDA toolkit";
 #endif
 }
 

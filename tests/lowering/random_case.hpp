@@ -47,6 +47,8 @@ inline constexpr std::array kWarpSpecializedTraits{
     Trait{"Float8", "wgmma", [](const Tuning&) { return true; }, false, 1, true},
     Trait{"Float8Halo", "wgmma", [](const Tuning& it) { return WgmmaOf(it).has_halo; }, false, 1,
           true},
+    Trait{"Tf32ForWeights", "wgmma", [](const Tuning& it) { return it.repack == Repack::Channels; },
+          true, 4},
     Trait{"Resident", "wgmma", [](const Tuning& it) { return WgmmaOf(it).is_resident; }},
     Trait{"Repack", "wgmma", [](const Tuning& it) { return it.repack == Repack::Channels; }},
     Trait{"SpaceToDepth", "wgmma",

@@ -43,6 +43,46 @@ TEST_P(Strategies, DirectWeightsOfALargeDepthwiseFilterTakeRows) {
   }
 }
 
+TEST_P(Strategies, DirectReadsACopyOfALargeDepthwiseFilter) {
+  const auto layer = [](const char* verb, const char* flags) {
+    return ParseLine(
+        fmt::format("{} -y 5 -x 5 -p 2 -q 2 -F 3 -I NHWC -f NHWC -O NHWC {}", verb, flags));
+  };
+  PlanOptions options = GpuOptions();
+  for (const Problem& problem : layer("convbfp16", "-n 64 -c 96 -k 96 -g 96 -H 28 -W 28"))
+    EXPECT_EQ(MakePlan(problem, options).tuning.repack, Repack::Channels);
+  options.tuning = Tuning::Parse("direct,tile=8x2x1,repack");
+  for (const char* verb : {"conv", "convbfp16"}) {
+    for (const Problem& problem : layer(verb, "-n 2 -c 12 -k 24 -g 12 -H 5 -W 11 -u 2"))
+      ExpectPlanVerifies(handle(), problem, options);
+  }
+}
+
+TEST_P(Strategies, FmaInBlocksTakesOperandsInAnyLayout) {
+  PlanOptions options = GpuOptions();
+  if (Is(Backend::Host)) options.target = Target::Parse("gfx1100");
+  options.tuning = Tuning::Parse("fma4x4,tile=64x32x8,waves=1x2");
+  if (options.target.limits().wave_size != 32) GTEST_SKIP() << "it takes waves of 32";
+  for (const char* line : {"-m 70 -n 36 -k 20", "-transA true -transB true -m 72 -n 37 -k 28",
+                           "-transA true -m 67 -n 35 -k 9", "conv -n 2 -c 5 -k 9 -H 6 -W 8 -p 1"}) {
+    for (const Problem& problem : ParseLine(line)) ExpectPlanVerifies(handle(), problem, options);
+  }
+}
+
+TEST_P(Strategies, WorkgroupsGoDownFewRowsFirst) {
+  PlanOptions options = GpuOptions();
+  options.tuning = Tuning::Parse("fma,tile=16x16x8");
+  const Problem few = ParseLine("-g 2 -m 40 -n 70 -k 8").at(0);
+  const Problem many = ParseLine("-g 2 -m 100 -n 70 -k 8").at(0);
+  const auto stacked = [&](const Problem& problem) {
+    const PlannedKernel kernel = MakePlan(problem, options).kernels.at(0);
+    return kernel.scalars.at(kernel.spec.grid.stacked_m.value.number);
+  };
+  EXPECT_EQ(stacked(few), 3);
+  EXPECT_EQ(stacked(many), 1);
+  for (const Problem& problem : {few, many}) ExpectPlanVerifies(handle(), problem, options);
+}
+
 TEST_P(Strategies, DirectVectorSuitsEveryPart) {
   PlanOptions options = GpuOptions();
   options.specializes = true;

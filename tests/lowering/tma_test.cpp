@@ -177,6 +177,18 @@ void AddByIndexMaps(const Contraction& part, std::size_t dim, IndexMapValues at,
   }
 }
 
+void ExpectOwnElements(const Problem& problem, const PlanOptions& options) {
+  SCOPED_TRACE(ToLine(problem) + " " + options.tuning->ToString());
+  Sums modelled;
+  for (const PlannedKernel& kernel : MakePlan(problem, options).kernels) {
+    if (kernel.spec.Is<WarpSpecializedPipeline>()) Model(kernel).AddTo(modelled);
+  }
+  Sums expected;
+  for (const Contraction& part : Decompose(problem, {}, true).parts)
+    AddByIndexMaps(part, 0, part.bases, expected);
+  EXPECT_TRUE(modelled == expected);
+}
+
 TEST(Tma, BringsTheProblemsOwnElements) {
   std::mt19937 random = SeededRandom(5);
   for (int round = 0; round < Rounds(40);) {
@@ -186,16 +198,18 @@ TEST(Tma, BringsTheProblemsOwnElements) {
     options.tuning = options.tuning->WithSplitK(1);
     options.tuning->repack = Repack::None;
     if (Planner(problem, options).WhyInvalid(*options.tuning)) continue;
-    SCOPED_TRACE(ToLine(problem) + " " + options.tuning->ToString());
-    Sums modelled;
-    for (const PlannedKernel& kernel : MakePlan(problem, options).kernels) {
-      if (kernel.spec.Is<WarpSpecializedPipeline>()) Model(kernel).AddTo(modelled);
-    }
-    Sums expected;
-    for (const Contraction& part : Decompose(problem, {}, true).parts)
-      AddByIndexMaps(part, 0, part.bases, expected);
-    ASSERT_TRUE(modelled == expected);
+    ExpectOwnElements(problem, options);
     ++round;
+  }
+}
+
+TEST(Tma, BringsTheImagesOfBackwardWeightsWithTheBatchLast) {
+  for (const char* sizes : {"-n 4 -H 5 -W 6 -p 1 -q 1", "-n 36 -H 7 -W 4 -y 2 -u 2 -j 2 -q 2"}) {
+    const Problem problem =
+        ParseLine(fmt::format("conv --tf32 1 -F 4 -c 9 -k 5 -I CHWN -O CHWN {}", sizes)).at(0);
+    PlanOptions options{Target::Parse("sm_90a")};
+    options.tuning = Tuning::Parse("wgmma,tile=64x32x32,cluster=2x1");
+    ExpectOwnElements(problem, options);
   }
 }
 

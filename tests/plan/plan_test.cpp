@@ -120,12 +120,16 @@ TEST(Planner, Tf32AndInt8TakeWgmmaWhereBothOperandsCanLieAlongK) {
   EXPECT_THAT(choice("-t f32 --tf32 1 -transB true" + sides), Pair("wgmma", Repack::None));
   EXPECT_THAT(choice("-t f32 --tf32 1" + sides), Pair("wgmma", Repack::Channels));
   EXPECT_THAT(choice("-t f32 --tf32 1 -m 64 -n 512 -k 512"), Pair("mma16x8x8tf32", Repack::None));
-  EXPECT_THAT(choice("-t f32 -transB true" + sides), Pair("fma", Repack::None));
+  EXPECT_THAT(choice("-t f32 -transB true" + sides), Pair("fma4x4", Repack::None));
   const std::string layer =
       std::string("conv --tf32 1 -n 32 -c 64 -k 64 -H 14 -W 14") + kChannelsLast;
   EXPECT_THAT(choice(layer + " -F 1"), Pair("wgmma", Repack::None));
   EXPECT_THAT(choice(layer + " -F 2"), Pair("wgmma", Repack::Channels));
-  EXPECT_THAT(choice(layer + " -F 4"), Pair("mma16x8x8tf32", Repack::None));
+  const std::string weights = "conv --tf32 1 -c 256 -k 256 -H 14 -W 14 -F 4";
+  EXPECT_THAT(choice(weights + " -n 32"), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice(weights + " -n 32" + kChannelsLast), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice(weights + " -n 4"), Pair("mma16x8x8tf32", Repack::None));
+  EXPECT_THAT(choice(weights + " -n 32 -g 2"), Pair("mma16x8x8tf32", Repack::None));
   EXPECT_THAT(choice("convint8 -n 32 -c 64 -k 64 -H 14 -W 14 -F 1"),
               Pair("wgmma", Repack::Channels));
   const std::string channels_first = "conv --tf32 1 -n 32 -c 256 -k 64 -H 56 -W 56 -F 1";
@@ -146,6 +150,20 @@ TEST(Planner, WgmmaDefaultFitsItsTileToTheProblem) {
   EXPECT_TRUE(layer("-c 32 -k 128 -F 4").has_halo);
   EXPECT_EQ(layer("-c 40 -k 64 -F 4").split_k, 132 / 3);
   EXPECT_FALSE(layer("-c 32 -k 128 -u 2 -v 2 -F 4").has_halo);
+}
+
+TEST(Planner, BatchOfSmallMatricesGetsNoTileThatIsHalfEmpty) {
+  for (const auto& [target, units] : {std::pair("gfx942", 304U), {"sm_90a", 132U}}) {
+    const Plan plan =
+        MakePlan(ProblemOf("-t bf16 -g 3072 -m 49 -n 32 -k 49"), {Target::Parse(target), units});
+    EXPECT_LE(std::get<TiledTuning>(plan.tuning.pipeline).m, 64) << target;
+  }
+}
+
+TEST(Planner, WeightsOfAnEmptyBatchHaveADefaultInEveryType) {
+  for (const char* line :
+       {"conv -n 0 -c 16 -F 4", "conv -n 0 -c 16 -F 4 --tf32 1", "convfp16 -n 0 -F 4"})
+    EXPECT_EQ(MakePlan(ProblemOf(line), {Target::Parse("sm_90a"), 132}).kernels.size(), 1) << line;
 }
 
 TEST(Planner, DirectUnrollsTheTapsOfEveryPartOfBackwardData) {
@@ -196,7 +214,7 @@ TEST(Planner, TakesEachArchitecturesInstructionAndTf32OnlyIfAllowed) {
   EXPECT_EQ(instruction("convfp16", "sm_80"), "mma16x8x16");
   EXPECT_EQ(instruction("conv", "gfx942"), "mfma16x16x4");
   EXPECT_EQ(instruction("conv", "gfx942", true), "mfma16x16x8tf32");
-  EXPECT_EQ(instruction("conv", "sm_90a"), "fma");
+  EXPECT_EQ(instruction("conv", "sm_90a"), "fma4x4");
   EXPECT_EQ(instruction("conv", "sm_80", true), "mma16x8x8tf32");
 }
 
@@ -296,7 +314,7 @@ TEST_P(FewKernels, ServeEveryBatchAndImageSizeOfALayer) {
 TEST(Planner, NoLaunchPassesThirtyTwoBitsOfWorkItems) {
   for (const char* line :
        {"convfp16 -n 64 -c 512 -H 256 -W 256 -k 512 -g 512 -p 1 -q 1 -F 1",
-        "-t f32 -g 16777216 -m 3 -n 3 -k 3", "-t f16 -g 5000000000 -m 1 -n 1 -k 1"}) {
+        "-t f32 -g 67108864 -m 3 -n 3 -k 3", "-t f16 -g 5000000000 -m 1 -n 1 -k 1"}) {
     const Plan plan = MakePlan(ProblemOf(line), {Target::Parse("gfx942")});
     EXPECT_GT(plan.kernels.size(), 1);
     for (std::size_t next = 0; const PlannedKernel& kernel : plan.kernels) {

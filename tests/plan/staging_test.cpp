@@ -63,6 +63,28 @@ TEST(Staging, PiecesFillTheTileAndTheirStoresNeverConflict) {
   }
 }
 
+TEST(Staging, ChunksOfRowsFillTheTileAndTheirStoresNeverConflict) {
+  for (const int rows : {32, 128}) {
+    for (const int depth : {4, 8, 16, 32}) {
+      const Staging staging{rows, depth, 4, true, 4, 4, false, true};
+      std::set<int> written;
+      for (int first = 0; first < staging.PieceCount(); first += 32) {
+        for (int k = 0; k < staging.vector; ++k) {
+          std::vector<int> addresses;
+          for (int piece = first; piece < first + 32; ++piece) {
+            const auto origin = staging.PieceOrigin(piece);
+            addresses.push_back(staging.ByteAddress<int>({origin.row, origin.k + k}));
+          }
+          ASSERT_FALSE(Conflicts(addresses, 4)) << Describe(staging);
+          written.insert(addresses.begin(), addresses.end());
+        }
+      }
+      EXPECT_EQ(std::ssize(written), rows * depth);
+      EXPECT_EQ(*written.rbegin(), staging.Bytes() - 4);
+    }
+  }
+}
+
 TEST(Staging, ReadsOfEightRowsNeverConflict) {
   for (const Staging& staging : EveryStaging()) {
     for (int k = 0; k < staging.depth; k += staging.ChunkElements()) {

@@ -72,18 +72,17 @@ class DirectKernel {
   Values AddProducts(Int n, Int k, Values sums) const {
     std::array operands{GathererAt(A, n, k), GathererAt(B, n, k)};
     const std::vector<Int> has_pixels = HasRows(K, k);
-    const auto gather = [&](IndexMap operand, const Move& tap) {
+    const auto exists = [&](IndexMap operand, const Move& tap) -> std::optional<Int> {
       // Several pixels read an element of the bounded operand, so only the other is masked.
-      if (has_pixels.empty() || operand == spec_.contraction.bounded)
-        return operands[operand].At(tap);
-      return operands[operand].At(tap, has_pixels[tap[direct_.row_dim + 1]]);
+      if (has_pixels.empty() || operand == spec_.contraction.bounded) return std::nullopt;
+      return has_pixels[tap[direct_.row_dim + 1]];
     };
     const auto load = [&](int, const Move& tap) {
-      for (const IndexMap operand : {A, B}) gather(operand, tap);
+      for (const IndexMap operand : {A, B}) operands[operand].At(tap, exists(operand, tap));
     };
     const auto multiply = [&](int position, const Move& tap) {
       const auto factor = [&](IndexMap operand) {
-        return ir_.Element(ir_.Widen(gather(operand, tap), spec_.TypeOf(operand)), 0);
+        return operands[operand].WidenedAt(tap, exists(operand, tap));
       };
       const Value left = factor(A);
       sums[position] = ir_.MultiplyAdd(left, factor(B), sums[position]);

@@ -31,6 +31,23 @@ Gatherer::Gatherer(const Kernel& kernel, IndexMap operand, Point point, Int is_w
       width_(width) {}
 
 Value Gatherer::At(const Move& move, std::optional<Int> exists) {
+  const auto [loaded, position] = LoadOf(move, exists);
+  return kernel_.ir.Slice(loaded, position, 1);
+}
+
+Value Gatherer::WidenedAt(const Move& move, std::optional<Int> exists) {
+  Ir& ir = kernel_.ir;
+  const DataType type = kernel_.spec.TypeOf(operand_);
+  const auto [loaded, position] = LoadOf(move, exists);
+  if (type != DataType::Bf16 || position % 2 == 0)
+    return ir.Element(ir.Widen(ir.Slice(loaded, position, 1), type), 0);
+  // For NVIDIA, LLVM would move the high half down and up again.
+  const Value words = ir.Bitcast(loaded, ir.BitsOf(DataType::I32, width_ / 2));
+  const Int high = Int(ir, ir.Element(words, position / 2)) & ir.Constant(-(1 << 16));
+  return ir.Bitcast(high.value(), ir.builder().getF32Type());
+}
+
+std::pair<Value, int> Gatherer::LoadOf(const Move& move, std::optional<Int> exists) {
   const Contraction& contraction = kernel_.spec.contraction;
   // A pixel and a tap can trade steps and reach the same element, as the bounds' steps show.
   std::vector<std::int64_t> place(kMaxBounds);
@@ -62,7 +79,7 @@ Value Gatherer::At(const Move& move, std::optional<Int> exists) {
             : kernel_.machine.LoadOrZeros(kernel_.ir, type, width_, AddressOf(offset), is_valid),
         kernel_.ir.BitsOf(type, width_));
   }
-  return kernel_.ir.Slice(loaded, within, 1);
+  return {loaded, within};
 }
 
 // The padding then costs one OR of 32 bits for each load. A mask for each would use up the SGPRs.

@@ -26,6 +26,8 @@ class Gatherer {
   /// As the bits of one element, in a vector. It is zero unless it `exists`, which may depend
   /// only on the move's Taps. With that, no load serves two of those.
   Value At(const Move& move, std::optional<Int> exists = {});
+  /// The same, as a number of the type that is summed.
+  Value WidenedAt(const Move& move, std::optional<Int> exists = {});
 
  private:
   /// Loads that are a constant apart share the rest of their address.
@@ -34,6 +36,8 @@ class Gatherer {
     std::int64_t constant;
   };
 
+  /// The load that has the element, and its position there.
+  std::pair<Value, int> LoadOf(const Move& move, std::optional<Int> exists);
   /// Of the element that lies `before` elements before the move's.
   Offset OffsetOf(Move move, int before) const;
   Value AddressOf(Offset offset) const;

@@ -44,10 +44,10 @@ Kernel::Tile Kernel::TileAt(Int index, Int rank_in_cluster) const {
   const auto& [slices, batches, tiles_m, tiles_n] = grid.extents;
   const Divisor& fast = grid.is_m_fastest ? tiles_m : tiles_n;
   const Scalar raster_strips = grid.raster_width == 0 ? 1 : fast.value.number / grid.raster_width;
-  const std::vector<Int> coordinates =
-      Coordinates(index, {slices, batches, raster_strips, grid.is_m_fastest ? tiles_n : tiles_m,
-                          grid.raster_width == 0 ? fast : Divisor(grid.raster_width)});
-  Int m = coordinates[3];
+  const std::vector<Int> coordinates = Coordinates(
+      index, {slices, batches, raster_strips, grid.is_m_fastest ? tiles_n : tiles_m,
+              grid.raster_width == 0 ? fast : Divisor(grid.raster_width), grid.stacked_m});
+  Int m = grid.stacked_m.value.varies ? coordinates[3] + coordinates[5] : coordinates[3];
   Int n = coordinates[2] * grid.raster_width + coordinates[4];
   if (grid.is_m_fastest) std::swap(m, n);
   return {slices.value.Is(1) ? index.Like(0) : coordinates[0], coordinates[1],

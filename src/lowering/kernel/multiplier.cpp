@@ -57,6 +57,41 @@ class Dot final : public Fma {
   const Kernel& kernel_;
 };
 
+/// Each lane has a block of sums. The factors of one k are then in neighbouring registers, and so
+/// in different banks of the register file.
+class BlockFma final : public Multiplier {
+ public:
+  explicit BlockFma(const Kernel& kernel) : ir_(kernel.ir) {}
+
+  Staging::Position<Int> OperandPosition(IndexMap operand, Int lane) const override {
+    const auto [row, column] = CellOfAccumulator(lane, 0);
+    return {operand == A ? row : column, lane.Like(0)};
+  }
+
+  Values Prepare(IndexMap /*operand*/, const Values& chunks) const override {
+    return ir_.Elements(ir_.Bitcast(chunks.front(), ir_.VectorOf(DataType::F32, kSide)));
+  }
+
+  Value Multiply(const Values& a, const Values& b, Value accumulators) const override {
+    Values sums = ir_.Elements(accumulators);
+    for (std::size_t index = 0; index < sums.size(); ++index)
+      sums[index] = ir_.MultiplyAdd(a[index / kSide], b[index % kSide], sums[index]);
+    return ir_.FromElements(sums);
+  }
+
+  // The 8 by 4 lanes go in squares of four, whose reads NVIDIA's LDS serves in half the cycles.
+  Cell CellOfAccumulator(Int lane, int index) const override {
+    const Int row = lane / 8 * 2 + lane / 2 % 2;
+    const Int column = lane / 4 % 2 * 2 + lane % 2;
+    return {row * kSide + index / kSide, column * kSide + index % kSide};
+  }
+
+ private:
+  static constexpr int kSide = Instruction::kBlockSide;
+
+  Ir& ir_;
+};
+
 /// Lanes go down the rows of an operand, then on to the next chunk.
 class MatrixUnit : public Multiplier {
  public:
@@ -126,6 +161,7 @@ class NvidiaMatrixUnit final : public MatrixUnit {
 
 std::unique_ptr<Multiplier> Multiplier::For(const Kernel& kernel) {
   const Family family = kernel.spec.instruction().family;
+  if (kernel.spec.instruction().HasBlocks()) return std::make_unique<BlockFma>(kernel);
   if (family == Family::Fma) return std::make_unique<Fma>(kernel);
   if (family == Family::Dot) return std::make_unique<Dot>(kernel);
   if (family == Family::Mma) return std::make_unique<NvidiaMatrixUnit>(kernel);

@@ -141,20 +141,24 @@ void TileLoader::Stage(const Values& fetched, Value tile) const {
 
 void TileLoader::StagePieces(const Values& fetched, Value tile) const {
   Ir& ir = kernel_.ir;
-  for (auto next = fetched.begin(); const auto& piece : pieces_) {
+  const auto store = [&](Value run, int count, Staging::Position<int> move) {
+    ir.Store(run, StagedAddress(ir, tile, staging_, own_address_, move),
+             count * staging_.element_bytes);
+  };
+  for (auto next = fetched.begin(); auto piece : pieces_) {
     const Values loads(next, next + LoadsInPiece());
     next += LoadsInPiece();
-    for (int row = 0; row < staging_.PieceRows(); ++row) {
-      Value run = loads.front();
-      if (!staging_.is_along_k) {
-        Values elements;
-        for (const Value load : loads)
-          elements.push_back(ir.Element(
-              ir.Bitcast(load, ir.BitsOf(kernel_.spec.TypeOf(operand_), staging_.vector)), row));
-        run = ir.FromElements(elements);
-      }
-      ir.Store(run, StagedAddress(ir, tile, staging_, own_address_, {piece.row + row, piece.k}),
-               staging_.piece_depth * staging_.element_bytes);
+    if (!staging_.IsTransposed()) {
+      store(loads.front(), staging_.vector, piece);
+      continue;
+    }
+    for (int index = 0; index < staging_.vector; ++index) {
+      Values elements;
+      for (const Value load : loads)
+        elements.push_back(ir.Element(
+            ir.Bitcast(load, ir.BitsOf(kernel_.spec.TypeOf(operand_), staging_.vector)), index));
+      store(ir.FromElements(elements), LoadsInPiece(), piece);
+      ++(staging_.is_along_k ? piece.k : piece.row);
     }
   }
 }

@@ -13,6 +13,19 @@ namespace {
 
 namespace nvvm = mlir::NVVM;
 
+/// Whether it fits half of a thread's registers with no spills.
+bool IsSmallDirectKernel(const KernelSpec& spec) {
+  constexpr int kFewAccumulators = 16;
+  constexpr int kFewProducts = 256;
+  const auto* direct = std::get_if<DirectPipeline>(&spec.body);
+  if (direct == nullptr || direct->m * direct->vector > kFewAccumulators) return false;
+  std::int64_t products = std::int64_t{direct->m} * direct->vector;
+  for (const Dim& dim : spec.contraction.dims) {
+    if (dim.role == Tap) products *= dim.extent.value.number;
+  }
+  return products <= kFewProducts;
+}
+
 nvvm::MMATypes MmaTypeOf(DataType type) {
   switch (type) {
     case DataType::F16:
@@ -53,6 +66,8 @@ class NvidiaMachine final : public Machine {
     // It has a compute unit to itself, and so all the registers.
     if (spec.Is<WarpSpecializedPipeline>())
       function->setAttr("nvvm.minctasm", builder.getI32IntegerAttr(1));
+    // A few registers past half of them would halve the waves that hide its loads.
+    if (IsSmallDirectKernel(spec)) function->setAttr("nvvm.minctasm", builder.getI32IntegerAttr(2));
     if (const auto* attention = std::get_if<AttentionKernel>(&spec.body);
         attention != nullptr && attention->IsWgmma()) {
       function->setAttr("nvvm.minctasm",
@@ -74,6 +89,11 @@ class NvidiaMachine final : public Machine {
   Int WorkgroupIndex() override { return {ir_, ir_.Make<nvvm::BlockIdXOp>(i32_)}; }
   Value Lds() override { return ir_.Make<mlir::LLVM::AddressOfOp>(lds_); }
   void Barrier() override { ir_.Make<nvvm::Barrier0Op>(); }
+
+  // ptxas moves no access to memory across a warp's barrier.
+  void SchedBarrier() override {
+    if (spec_.Is<TiledPipeline>()) Ptx(ir_, "bar.warp.sync 0xffffffff;");
+  }
 
   void GridDependencyWait() override {
     if (!spec_.has_dependent_launch) return;

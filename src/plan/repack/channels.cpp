@@ -72,6 +72,11 @@ Contraction WalkAlongChannels(DataType type, const Shape& source, const Shape& c
   return walk;
 }
 
+void SwapFiltersAndChannels(Tensor& filter) {
+  std::swap(filter.dims[0], filter.dims[1]);
+  std::swap(filter.strides[0], filter.strides[1]);
+}
+
 }  // namespace
 
 bool HasAlignedChannels(const Tensor& tensor) {
@@ -133,11 +138,9 @@ std::optional<Repacked> WithChannelsLast(const Task& task) {
     const bool is_result = position == task.problem.ResultIndex();
     // WGMMA cannot transpose f32, and backward data sums over the filters.
     const auto swap_if_summed = [&] {
-      if (position != kFilter || tensor.type != DataType::F32 ||
-          convolution.direction != Direction::BackwardData)
-        return;
-      std::swap(tensor.dims[0], tensor.dims[1]);
-      std::swap(tensor.strides[0], tensor.strides[1]);
+      if (position == kFilter && tensor.type == DataType::F32 &&
+          convolution.direction == Direction::BackwardData)
+        SwapFiltersAndChannels(tensor);
     };
     swap_if_summed();
     if (!HasAlignedChannels(tensor) && (!is_result || IsScattered(task))) {
@@ -147,6 +150,20 @@ std::optional<Repacked> WithChannelsLast(const Task& task) {
     swap_if_summed();
   }
   if (repacked.copies.empty()) return std::nullopt;
+  return repacked;
+}
+
+std::optional<Repacked> WithFiltersLast(const Task& task) {
+  const Convolution& convolution = *task.convolution();
+  if (task.SumsPixels() || !IsChannelsLast(task.problem.Result()) ||
+      !task.problem.quantization.empty() || convolution.w.dims[0] < kFewestChannels ||
+      convolution.w.strides[0] == 1)
+    return std::nullopt;
+  Repacked repacked{task.problem, task.epilogue};
+  Tensor& filter = TensorAt(repacked.problem, kFilter);
+  SwapFiltersAndChannels(filter);
+  ToChannelsLast(task, kFilter, filter.type, repacked);
+  SwapFiltersAndChannels(filter);
   return repacked;
 }
 

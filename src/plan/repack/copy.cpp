@@ -39,8 +39,11 @@ void AddCopy(const Task& task, int position, const Tensor& tensor, const Tensor&
     spec.As<Repacking>().load_width = spec.contraction.VectorWidth(A, M, WidestAccess(tensor));
   SetEpilogue(epilogue, tensor, A, spec);
   const std::int64_t workgroups = CeilDiv(spec.contraction.sizes[N].number, kPlainThreads);
-  repacked.copies.push_back({position, copy.dims[0] * copy.strides[0] * BytesOf(copy.type),
-                             Bind(std::move(spec), workgroups)});
+  std::int64_t elements = 0;  // With the padding at the end, which Span leaves out.
+  for (std::size_t dim = 0; dim < copy.dims.size(); ++dim)
+    elements = std::max(elements, copy.dims[dim] * copy.strides[dim]);
+  repacked.copies.push_back(
+      {position, elements * BytesOf(copy.type), Bind(std::move(spec), workgroups)});
 }
 
 }  // namespace kiln::repack

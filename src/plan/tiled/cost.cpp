@@ -1,4 +1,5 @@
-// A rough model of a tuning's time. It only orders a search, so it need not be right in scale.
+// A model of a tiled kernel's time, fitted to an H100's. On other vendors' GPUs it only orders a
+// search.
 
 #include "plan/tiled/tiled.hpp"
 
@@ -8,16 +9,21 @@ namespace kiln {
 namespace {
 
 // For one compute unit, in cycles and bytes per cycle.
-constexpr double kMatrixBytesPerCycle = 2400;  // Multiply-adds, times the operands' size.
-constexpr double kPlainProductsPerCycle = 96;
-constexpr double kLdsBytesPerCycle = 128;
-constexpr double kCacheBytesPerCycle = 40;
-constexpr double kMemoryBytesPerCycle = 12;
-constexpr double kLoadLatency = 600;
-constexpr double kCyclesForLoad = 3;
-constexpr double kCyclesForBarrier = 30;
-constexpr double kCyclesToStartWorkgroup = 1500;
-constexpr double kCyclesToLaunch = 4000;
+constexpr double kMatrixBytesPerCycle = 1820;  // Multiply-adds, times the operands' size.
+constexpr double kPlainProductsPerCycle = 115;
+constexpr double kBlockProductsPerCycle = 149;
+constexpr double kLdsBytesPerCycle = 360;
+constexpr double kCacheBytesPerCycle = 28;
+constexpr double kStoredBytesPerCycle = 34;
+constexpr double kPartialBytesPerCycle = 8.8;
+constexpr double kLoadLatency = 1060;
+constexpr double kCyclesForAsyncLoad = 1.2;
+constexpr double kCyclesForStagedLoad = 2.6;
+constexpr double kCyclesForBarrier = 31;
+constexpr double kCyclesToStartWorkgroup = 2340;
+constexpr double kCyclesToLaunch = 440;
+/// A wave that has its SIMD to itself takes this many times its share of the work.
+constexpr double kPaceOfLoneWave = 1.2;
 
 /// Work that overlaps, though never fully.
 double Overlapped(std::initializer_list<double> times) {
@@ -41,7 +47,7 @@ double Tiled::EstimateCycles(const TiledTuning& tuning) const {
   const double steps = std::ceil(size(K) / k / tuning.split_k);
   const double sum_bytes = tuning.split_k > 1 ? 4 * workgroups * m * n : 0;
   const double sum =
-      sum_bytes / units / kMemoryBytesPerCycle + (sum_bytes > 0 ? kCyclesToLaunch : 0);
+      sum_bytes / units / kPartialBytesPerCycle + (sum_bytes > 0 ? kCyclesToLaunch : 0);
 
   const TiledPipeline tiling = MakeTiling(tuning, part);
   const Architecture* architecture = task_.options.target.architecture();
@@ -59,23 +65,27 @@ double Tiled::EstimateCycles(const TiledTuning& tuning) const {
                       .wave_size = static_cast<unsigned>(tiling.instruction.wave_size)});
   const double resident =
       std::clamp<double>(occupancy.groups_per_cu, 1, std::max(1.0, workgroups_per_unit));
-  const double waves = tuning.waves_m * tuning.waves_n;
-  const double idle_simds = std::max(1.0, architecture->compute_unit.simds / (resident * waves));
+  const double simds_for_wave =
+      1.0 * architecture->compute_unit.simds / (tuning.waves_m * tuning.waves_n);
 
-  const bool is_plain = tiling.instruction.IsPlain();
-  const double multiply =
-      m * n * k / (is_plain ? kPlainProductsPerCycle : kMatrixBytesPerCycle / bytes);
+  double work = m * n * k /
+                (tiling.instruction.HasBlocks() ? kBlockProductsPerCycle
+                 : tiling.instruction.IsPlain() ? kPlainProductsPerCycle
+                                                : kMatrixBytesPerCycle / bytes);
+  for (const Staging& staging : tiling.operands) {
+    work += staging.rows * k / staging.vector / tiling.instruction.wave_size *
+            (staging.is_async ? kCyclesForAsyncLoad : kCyclesForStagedLoad);
+  }
+  const int lead = std::ranges::all_of(tiling.operands, &Staging::is_async) ? tuning.stages - 1 : 1;
+  const double latency = kLoadLatency / lead + kPaceOfLoneWave * work * simds_for_wave;
   const double fragments = (m * (tuning.waves_n + 1) + n * (tuning.waves_m + 1)) * k * bytes;
-  const double loads = (m / tiling.operands[A].vector + n / tiling.operands[B].vector) * k /
-                       tiling.instruction.wave_size;
   const double step =
-      Overlapped({idle_simds * (multiply + kCyclesForLoad * loads), fragments / kLdsBytesPerCycle,
-                  (m + n) * k * bytes / kCacheBytesPerCycle,
-                  kLoadLatency / resident / (tuning.stages - 1)}) +
+      Overlapped({work * std::max(1.0, simds_for_wave / resident), fragments / kLdsBytesPerCycle,
+                  (m + n) * k * bytes / kCacheBytesPerCycle, latency / resident}) +
       kCyclesForBarrier / resident;
-  const double store = m * n * BytesOf(task_.problem.Result().type) / kMemoryBytesPerCycle;
-  const double workgroup =
-      Overlapped({steps * step, store}) + (kCyclesToStartWorkgroup + store) / resident;
+  const double store =
+      m * n * (sum_bytes > 0 ? 4 : BytesOf(task_.problem.Result().type)) / kStoredBytesPerCycle;
+  const double workgroup = Overlapped({steps * step, store}) + kCyclesToStartWorkgroup / resident;
   return workgroups_per_unit * workgroup + sum;
 }
 

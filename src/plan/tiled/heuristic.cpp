@@ -15,6 +15,7 @@ constexpr int kLeastTile = 16;
 constexpr int kMostThreads = 256;
 constexpr int kLeastRounds = 4;
 constexpr int kLeastStepsInSlice = 8;
+constexpr int kLeastStepsInModelledSlice = 2;
 
 /// The tile that best trades padding against the reuse that a larger one brings. An extent that
 /// varies counts as long, so that its value does not choose the kernel.
@@ -32,11 +33,11 @@ int FitTile(Scalar size, int least, int most) {
 void SpreadWaves(TiledTuning& tuning, const Instruction& instruction, int waves) {
   tuning.waves_m = tuning.waves_n = 1;
   for (; waves > 1; waves /= 2) {
-    const int m = tuning.m / tuning.waves_m;
-    const int n = tuning.n / tuning.waves_n;
-    if (m >= n && m > instruction.m) {
+    const int down = tuning.m / tuning.waves_m / instruction.m;
+    const int across = tuning.n / tuning.waves_n / instruction.n;
+    if (down >= across && down > 1) {
       tuning.waves_m *= 2;
-    } else if (n > instruction.n) {
+    } else if (across > 1) {
       tuning.waves_n *= 2;
     }
   }
@@ -64,7 +65,7 @@ TiledTuning Tiled::AnyValidTuning() const {
                                {kSmallTile, kLeastTile},
                                {kLeastTile, kSmallTile},
                                {kLeastTile, kLeastTile}}) {
-      tuning = {instruction.Name(), m, n, instruction.Depth(task_.problem.OperandType())};
+      tuning = {instruction.Name(), m, n, LeastDepth(instruction)};
       SpreadWaves(tuning, instruction, kMostThreads / instruction.wave_size);
       if (!WhyInvalid(tuning)) return tuning;
     }
@@ -74,76 +75,113 @@ TiledTuning Tiled::AnyValidTuning() const {
 
 TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
   const Contraction& part = task_.MainPart();
-  const Instruction& instruction = instructions_.front();
-  TiledTuning tuning{.instruction = instruction.Name(),
-                     .m = FitTile(part.sizes[M], kLeastTile, most_m),
+  TiledTuning tuning{.m = FitTile(part.sizes[M], kLeastTile, most_m),
                      .n = FitTile(part.sizes[N], kLeastTile, most_n)};
+  const bool is_too_narrow_for_blocks =
+      instructions_.front().HasBlocks() && std::min(tuning.m, tuning.n) < kSmallTile;
+  const Instruction& instruction = instructions_[is_too_narrow_for_blocks ? 1 : 0];
+  tuning.instruction = instruction.Name();
   if (instruction.family == Family::Vector) {
     tuning.k = FitTile(part.sizes[K], 1, kLargeTile);
     return tuning;
   }
 
-  constexpr int kLeastResultsPerThread = 8;
-  const DataType type = task_.problem.OperandType();
-  // A narrow tile of short sums takes less time than its warps do to set themselves up.
-  const bool is_brief = instruction.family == Family::Mma && task_.HasShortSums() &&
-                        std::min(tuning.m, tuning.n) <= kSmallTile;
-  const int threads =
-      std::min(kMostThreads / (is_brief ? 2 : 1), tuning.m * tuning.n / kLeastResultsPerThread);
-  SpreadWaves(tuning, instruction, threads / instruction.wave_size);
-  const int depth_bytes = instruction.IsPlain() ? 32 : 64;
-  tuning.k = std::max(instruction.Depth(type), depth_bytes / BytesOf(type));
-  // Copies that bypass registers leave room for whole cache lines of k, and for larger waves.
-  const auto [a, b] = MakeTiling(tuning, part).operands;
-  if (a.is_async && b.is_async && instruction.family != Family::Fma) {
+  // On NVIDIA, fewer and larger waves are quicker, with whole cache lines of k if registers allow.
+  const bool is_mma = instruction.family == Family::Mma;
+  const int results = tuning.m * tuning.n;
+  const int threads = instruction.HasBlocks() ? std::max(kMostThreads / 2, results / 64)
+                                              : std::min(kMostThreads, results / 8);
+  const int depth_bytes = is_mma                                              ? 128
+                          : instruction.IsPlain() && !instruction.HasBlocks() ? 32
+                                                                              : 64;
+  tuning.k = std::max(LeastDepth(instruction), depth_bytes / BytesOf(task_.problem.OperandType()));
+  if (is_mma) {
+    if (!part.sizes[K].varies && part.sizes[K].number <= tuning.k * 3 / 4) tuning.k /= 2;
     SpreadWaves(tuning, instruction, std::min(threads, kMostThreads / 2) / instruction.wave_size);
-    if (part.sizes[K].varies || part.sizes[K].number > tuning.k) tuning.k *= 2;
+    for (TiledTuning fewer = tuning; 2 * fewer.k >= tuning.k; fewer.k /= 2) {
+      if (!WhyInvalid(fewer)) return fewer;
+    }
   }
+  SpreadWaves(tuning, instruction, threads / instruction.wave_size);
 
-  while (WhyInvalid(tuning) && tuning.k > instruction.Depth(type)) tuning.k /= 2;
+  while (WhyInvalid(tuning) && tuning.k > LeastDepth(instruction)) tuning.k /= 2;
   if (!WhyInvalid(tuning)) return tuning;
   if (std::max(tuning.m, tuning.n) == kLeastTile) return AnyValidTuning();
   return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n)
                               : TuningForTile(tuning.m, tuning.n / 2);
 }
 
-// A layer has few outcomes whatever its batch and image size: three tiles, and one of them split.
+// A layer has few outcomes whatever its batch and image size.
 std::vector<TiledTuning> Tiled::Defaults() const {
   // Threads can gather any layout, so only a search can tell whether a copy pays.
   if (task_.repack == Repack::Channels) return {};
   const auto& sizes = task_.MainPart().sizes;
-  std::vector<TiledTuning> tunings{TuningForTile(kLargeTile, kLargeTile)};
+  std::vector<TiledTuning> tunings;
+  const auto add = [&](const TiledTuning& tuning) {
+    if (std::ranges::count(tunings, tuning) == 0) tunings.push_back(tuning);
+  };
+  add(TuningForTile(kLargeTile, kLargeTile));
   // A sum over pixels is long enough to be split instead.
   if (!task_.SumsPixels() || !task_.options.allows_workspace) {
     // Where n varies, so does the width of the stores, and a third tile would mean two more
     // kernels.
-    if (!sizes[N].varies) tunings.push_back(TuningForTile(kLargeTile, kSmallTile));
-    tunings.push_back(TuningForTile(kSmallTile, kSmallTile));
+    if (!sizes[N].varies) add(TuningForTile(kLargeTile, kSmallTile));
+    if (task_.convolution() == nullptr && IsModelled()) {
+      add(TuningForTile(kSmallTile, kLargeTile));
+      add(TuningForTile(kSmallTile / 2, kSmallTile));
+    }
+    add(TuningForTile(kSmallTile, kSmallTile));
   }
-  TiledTuning split_k = tunings.back();
-  split_k.split_k = 2;
-  const bool is_long =
-      sizes[K].varies || CeilDiv(sizes[K].number, split_k.k) >= 2 * kLeastStepsInSlice;
-  if (is_long && task_.options.allows_workspace) tunings.push_back(split_k);
+  if (!task_.options.allows_workspace) return tunings;
+  for (TiledTuning split_k : {IsModelled() ? tunings.front() : tunings.back(), tunings.back()}) {
+    split_k.split_k = 2;
+    if (sizes[K].varies || MostSlices(split_k) > 1) add(split_k);
+  }
   return tunings;
 }
 
+bool Tiled::IsModelled() const { return task_.options.target.backend() == Backend::Cuda; }
+
+std::int64_t Tiled::MostSlices(const TiledTuning& tuning) const {
+  return CeilDiv(task_.MainPart().sizes[K].number, tuning.k) /
+         (IsModelled() ? kLeastStepsInModelledSlice : kLeastStepsInSlice);
+}
+
+TiledTuning Tiled::WithSplitK(TiledTuning tuning, int workgroups_per_unit) const {
+  const std::int64_t wanted =
+      std::int64_t{workgroups_per_unit} * task_.options.compute_units / WorkgroupCount(tuning);
+  tuning.split_k = Tuning::NearestSplitK(std::min(wanted, MostSlices(tuning)));
+  return tuning;
+}
+
+TiledTuning Tiled::Cheapest(const std::vector<TiledTuning>& defaults) const {
+  std::vector<TiledTuning> tunings;
+  for (const TiledTuning& tuning : defaults) {
+    if (tuning.split_k == 1) {
+      tunings.push_back(tuning);
+      continue;
+    }
+    for (const int workgroups_per_unit : {1, 2, 4})
+      tunings.push_back(WithSplitK(tuning, workgroups_per_unit));
+  }
+  return std::ranges::min(tunings, {}, [&](const auto& each) { return EstimateCycles(each); });
+}
+
 TiledTuning Tiled::Choose(const std::vector<TiledTuning>& defaults) const {
-  const std::int64_t units = task_.options.compute_units;
+  if (IsModelled()) return Cheapest(defaults);
+  const auto& sizes = task_.MainPart().sizes;
   // With few rounds of workgroups, the last round's idle units cost more than half a tile does.
   // Where n varies, the next tile is a quarter.
-  std::int64_t rounds = task_.MainPart().sizes[N].varies ? 1 : kLeastRounds;
+  std::int64_t rounds = sizes[N].varies ? 1 : kLeastRounds;
   for (const TiledTuning& tuning : defaults) {
-    if (tuning.split_k == 1 && WorkgroupCount(tuning) >= std::exchange(rounds, 1) * units)
+    // A batch of small matrices has many workgroups, whatever the tile.
+    const bool is_half_empty = tuning.m > kSmallTile && sizes[M].number <= kSmallTile;
+    if (tuning.split_k == 1 && !is_half_empty &&
+        WorkgroupCount(tuning) >= std::exchange(rounds, 1) * task_.options.compute_units)
       return tuning;
   }
-  TiledTuning tuning = defaults.back();
-  if (tuning.split_k == 1) return tuning;
-  const std::int64_t wanted = (task_.IsOnHost() ? 1 : 2) * units / WorkgroupCount(tuning);
-  const std::int64_t possible =
-      CeilDiv(task_.MainPart().sizes[K].number, tuning.k) / kLeastStepsInSlice;
-  tuning.split_k = Tuning::NearestSplitK(std::min(wanted, possible));
-  return tuning;
+  const TiledTuning& last = defaults.back();
+  return last.split_k == 1 ? last : WithSplitK(last, task_.IsOnHost() ? 1 : 2);
 }
 
 std::vector<TiledTuning> Tiled::Space() const {
@@ -178,7 +216,7 @@ std::vector<TiledTuning> Tiled::Space() const {
     if (instruction.family != family && family != Family::Dot) continue;
     const auto depths = instruction.family == Family::Vector
                             ? PowersOfTwo(kLeastTile, Tuning::kMaxTile)
-                            : PowersOfTwo(instruction.Depth(type), kMostDepthBytes / BytesOf(type));
+                            : PowersOfTwo(LeastDepth(instruction), kMostDepthBytes / BytesOf(type));
     for (const int m : tiles(M)) {
       for (const int n : tiles(N)) {
         for (const int k : depths) {

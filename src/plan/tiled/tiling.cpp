@@ -56,7 +56,11 @@ int RegisterBudget(const Architecture* architecture, int waves) {
 
 std::vector<Instruction> InstructionsFor(const Problem& problem, const PlanOptions& options) {
   auto instructions = InstructionsFor(options.target, problem.OperandType(), problem.allows_tf32);
-  if (!options.allows_matrix_instructions) return {instructions.back()};
+  if (!options.allows_matrix_instructions) instructions = {instructions.back()};
+  const Instruction last = instructions.back();
+  if (last.family == Family::Fma && last.wave_size == 32 &&
+      problem.OperandType() == DataType::F32 && !options.is_tiled_only)
+    instructions.insert(instructions.end() - 1, WithBlocks(last));
   return instructions;
 }
 
@@ -82,6 +86,11 @@ const Instruction& Tiled::InstructionOf(const TiledTuning& tuning) const {
   return *std::ranges::find(instructions_, tuning.instruction, &Instruction::Name);
 }
 
+int Tiled::LeastDepth(const Instruction& instruction) const {
+  const DataType type = task_.problem.OperandType();
+  return std::max(instruction.Depth(type), kChunkBytes / BytesOf(type));
+}
+
 TiledPipeline Tiled::MakeTiling(const TiledTuning& tuning, const Contraction& part) const {
   TiledPipeline tiling{{tuning.m, tuning.n, tuning.k},
                        InstructionOf(tuning),
@@ -104,7 +113,10 @@ TiledPipeline Tiled::MakeTiling(const TiledTuning& tuning, const Contraction& pa
     staging.piece_depth = staging.is_along_k
                               ? along_k
                               : std::clamp(share, std::max(1, 4 / bytes), staging.ChunkElements());
-    staging.is_async = staging.is_along_k && along_k * bytes >= 4 && task_.Has("HasAsyncCopy") &&
+    staging.has_chunks_of_rows = tiling.instruction.HasBlocks();
+    if (staging.has_chunks_of_rows && !staging.is_along_k) staging.piece_depth = 1;
+    staging.is_async = !staging.IsTransposed() && staging.vector * bytes >= 4 &&
+                       task_.Has("HasAsyncCopy") &&
                        (!task_.zero_points || part.BoundCount(index_map) == 0);
   }
   if (task_.scales)
@@ -187,7 +199,7 @@ std::optional<std::string> Tiled::WhyInvalid(const TiledTuning& tuning) const {
   const int least_m = std::max(Staging::kChunksPerLine, instruction.m * tuning.waves_m);
   const int least_n = std::max(Staging::kChunksPerLine, instruction.n * tuning.waves_n);
   const bool is_host = instruction.family == Family::Vector;
-  const int least_k = is_host ? 1 : instruction.Depth(task_.problem.OperandType());
+  const int least_k = is_host ? 1 : LeastDepth(instruction);
   if (tuning.m < least_m || tuning.n < least_n || tuning.k < least_k) {
     return fmt::format("this instruction and these waves need a tile of at least {}x{}x{}", least_m,
                        least_n, least_k);

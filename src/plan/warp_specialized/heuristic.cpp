@@ -21,13 +21,11 @@ std::int64_t CostOfSide(std::int64_t extent, int side) {
   return CeilDiv(extent, side) * (side + kOverhead);
 }
 
-/// The best side up to 128.
-int FitSide(std::int64_t extent) {
-  return std::ranges::min({128, 96, 64, 32, 16}, {},
-                          [&](int side) { return CostOfSide(extent, side); });
+int FitSide(std::int64_t extent, std::initializer_list<int> sides = {128, 96, 64, 32, 16}) {
+  return std::ranges::min(sides, {}, [&](int side) { return CostOfSide(extent, side); });
 }
 
-/// The same past 128, or nothing if each would pad more than FitSide does.
+/// The best side past 128, or nothing if each would pad more than FitSide does.
 std::optional<int> FitWideSide(std::int64_t extent) {
   const std::int64_t most = RoundUp(extent, FitSide(extent));
   std::vector sides{256, 224, 192, 160};
@@ -42,6 +40,13 @@ WarpSpecializedTuning Transposed(WarpSpecializedTuning tuning) {
   return tuning;
 }
 
+/// The resident form first, for where it fits.
+std::vector<WarpSpecializedTuning> OrResident(const WarpSpecializedTuning& tuning) {
+  std::vector alternatives{tuning, tuning};
+  alternatives.front().is_resident = true;
+  return alternatives;
+}
+
 bool MakesPairs(std::int64_t extent, int side) { return CeilDiv(extent, side) % 2 == 0; }
 
 }  // namespace
@@ -52,6 +57,22 @@ int WarpSpecializedStrategy::DepthFor(const WarpSpecializedTuning& tuning) const
   Contraction merged = MainPart();
   MergeTaps(merged);
   return LineAlong(merged, K, WidestLine());
+}
+
+// A short line takes TMA as long as a whole one, so some padding pays.
+int WarpSpecializedStrategy::DefaultDepthFor(WarpSpecializedTuning tuning) const {
+  const int shortest = tuning.k = DepthFor(tuning);
+  if (shortest == WidestLine() || !MainPart().sizes[Batch].Is(1) || !FitWaves(tuning))
+    return shortest;
+  const auto padded_to = [&](int depth) {
+    tuning.k = depth;
+    return RoundUp(Arrange(tuning, MainPart()).contraction.sizes[K].number, depth);
+  };
+  const std::int64_t least = padded_to(shortest);
+  const std::int64_t most = least + least / (shortest == ShortestLine() ? 3 : 4);
+  int depth = WidestLine();
+  while (padded_to(depth) > most) depth /= 2;
+  return depth;
 }
 
 bool WarpSpecializedStrategy::FitWaves(WarpSpecializedTuning& tuning) const {
@@ -96,52 +117,96 @@ int WarpSpecializedStrategy::SplitKFor(const WarpSpecializedTuning& tuning) cons
   return Tuning::NearestSplitK(std::min(wanted, possible));
 }
 
-// With m for the extent that varies, and the more telling first.
-std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsForAnySize(
-    std::int64_t fixed) const {
-  const std::int64_t bytes_of_k = MainPart().sizes[K].number * ElementBytes();
+// The lists below have m for the extent that varies. They come from a search for the few tilings
+// that lose least on the layers of bench/workloads/fitted.txt.
+
+auto WarpSpecializedStrategy::RungsForGemm(std::int64_t fixed) const -> Rungs {
   const int side = FitSide(fixed);
   const int small = std::min(side, WarpSpecializedPipeline::kLeftRows);
-  const bool has_halo = CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
-  const int pairs = MakesPairs(fixed, side) ? 2 : 1;
-  WarpSpecializedTuning ping_pong_consumers{
-      .m = side > 64 ? 128 : 192, .n = side, .ping_pong_consumers = 2, .has_halo = has_halo};
-  if (side == 64 && has_halo) ping_pong_consumers.m = 224;  // The longer, the less of it is margin.
-  WarpSpecializedTuning resident = ping_pong_consumers;
-  resident.is_resident = true;
-  WarpSpecializedTuning shared = ping_pong_consumers;
-  // With more tiles than two, the cache does the sharing as well.
-  if (fixed <= 2 * side) {
-    shared.cluster_m = 3 - pairs;
-    shared.cluster_n = pairs;
+  const int whole = FitSide(fixed, {128, 64});
+  const int pairs = MakesPairs(fixed, whole) ? 2 : 1;
+  Rungs rungs{LargeRung(fixed),
+              {{.m = 192, .n = side, .cluster_n = MakesPairs(fixed, side) ? 2 : 1}},
+              {{.m = 160, .n = whole, .cluster_n = pairs}},
+              {{.m = 96, .n = whole}},
+              {{.m = 64, .n = small, .ping_pong_consumers = 2}},
+              {{.m = 32, .n = 64, .ping_pong_consumers = 2}},
+              {{.m = 128, .n = whole, .split_k = 2, .cluster_n = pairs}},
+              {{.m = 96, .n = whole, .split_k = 2, .cluster_m = 2}},
+              {{.m = 16, .n = 128, .split_k = 2}}};
+  if (side > small) rungs.push_back(OrResident({.m = 64, .n = side, .ping_pong_consumers = 2}));
+  if (fixed <= 128) {
+    rungs.push_back({{.m = 128, .n = small, .ping_pong_consumers = 2}});
+    return rungs;
   }
-  std::vector<std::vector<WarpSpecializedTuning>> rungs{{resident, shared},
-                                                        {{.m = 64, .n = small, .cluster_m = 2}}};
-  // A larger operand would leave the other too few stages.
-  if (side == 128 && bytes_of_k > kMostResidentBytesOfK) rungs[0] = {shared};
-  // One warpgroup promotes its sums while the other multiplies, so they cannot take turns.
-  if (Promotes()) rungs[0] = {{.m = 128, .n = side, .cluster_m = 3 - pairs, .cluster_n = pairs}};
-  if (side > WarpSpecializedPipeline::kLeftRows)
+  const int wide = FitSide(fixed, {256, 224, 192, 160});
+  rungs.push_back({{.m = 128, .n = wide, .cluster_m = 2}});
+  rungs.push_back({{.m = 128, .n = wide, .split_k = 2}});
+  rungs.push_back({{.m = 64, .n = 64, .ping_pong_consumers = 2, .cluster_m = 2}});
+  return rungs;
+}
+
+auto WarpSpecializedStrategy::RungsForPixels(std::int64_t fixed) const -> Rungs {
+  const int side = FitSide(fixed);
+  const int small = std::min(side, WarpSpecializedPipeline::kLeftRows);
+  const auto with_pairs = [&](WarpSpecializedTuning tuning) {
+    tuning.cluster_n = MakesPairs(fixed, tuning.n) ? 2 : 1;
+    return tuning;
+  };
+  const auto taking_turns = [&](int m, int n, bool has_halo) {
+    return with_pairs({.m = m, .n = n, .ping_pong_consumers = 2, .has_halo = has_halo});
+  };
+  const bool has_halo = CanHaveHalo();
+  Rungs rungs{LargeRung(fixed), {taking_turns(64, small, false)}};
+  if (side > small) {
     rungs.push_back(
-        {{.m = Promotes() ? 160 : 192, .n = side, .cluster_n = pairs, .has_halo = has_halo}});
-  if (const auto wide = FitWideSide(fixed)) {
-    const bool is_long = has_window_ && bytes_of_k > kLongBytesOfK;
+        {with_pairs({.m = Promotes() ? 160 : 192, .n = side, .has_halo = PrefersHalo(side)})});
+  }
+  // With short sums, the writes of a wide tile have nothing to hide behind.
+  if (const auto wide = FitWideSide(fixed); wide && BytesOfK() > kMostResidentBytesOfK) {
+    const bool is_long = has_window_ && BytesOfK() > kLongBytesOfK;
     // Only the widest tells more than the rung before.
     rungs.insert(wide == 256 ? rungs.end() - 1 : rungs.end(),
                  {{.m = 128, .n = *wide, .cluster_m = is_long ? 2 : 1}});
   }
-  rungs.push_back({{.m = 128, .n = small}});
+  rungs.push_back({taking_turns(128, small, has_halo)});
   rungs.push_back({{.m = 64, .n = small, .split_k = 2}});
-  if (task_.convolution() == nullptr) {
-    rungs.push_back({{.m = 32, .n = 64}});
-    rungs.push_back({{.m = 16, .n = 128, .split_k = 2}});
-  }
+  if (small > 32) rungs.push_back({with_pairs({.m = 64, .n = 32})});
+  // For a layer that has room for more.
+  if (side > small) rungs.push_back(OrResident({.m = 64, .n = side, .ping_pong_consumers = 2}));
+  for (const int m : {160, 96}) rungs.push_back(OrResident(taking_turns(m, 64, has_halo)));
   return rungs;
 }
 
+bool WarpSpecializedStrategy::PrefersHalo(int side) const {
+  return CanHaveHalo() && (side < 128 || task_.convolution()->w.dims.back() > 3);
+}
+
+std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::LargeRung(std::int64_t fixed) const {
+  const int side = FitSide(fixed);
+  const int pairs = MakesPairs(fixed, side) ? 2 : 1;
+  if (Promotes()) return {{.m = 128, .n = side, .cluster_m = 3 - pairs, .cluster_n = pairs}};
+  WarpSpecializedTuning tuning{.m = side > 64 ? 128 : 192,
+                               .n = side,
+                               .ping_pong_consumers = 2,
+                               .has_halo = PrefersHalo(side)};
+  if (side == 64 && tuning.has_halo) tuning.m = 224;  // The longer, the less of it is margin.
+  std::vector alternatives = OrResident(tuning);
+  // With more tiles than two, the cache shares a convolution's image as well.
+  if (fixed <= 2 * side) {
+    alternatives.back().cluster_m = 3 - pairs;
+    alternatives.back().cluster_n = pairs;
+  } else if (task_.convolution() == nullptr) {
+    alternatives.back().cluster_m = 2;
+  }
+  // A larger operand would leave the other too few stages.
+  if (side == 128 && BytesOfK() > kMostResidentBytesOfK) return {alternatives.back()};
+  return alternatives;
+}
+
 // With m for the larger extent. Only k varies, so a tile is always split or never.
-std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsForWeights(
-    std::int64_t large, std::int64_t small) const {
+auto WarpSpecializedStrategy::RungsForWeights(std::int64_t large, std::int64_t small) const
+    -> Rungs {
   const std::int64_t units = task_.options.compute_units;
   const std::int64_t batch = MainPart().sizes[Batch].number;
   const auto rung = [&](int m, int n, std::int64_t rows) {
@@ -158,14 +223,21 @@ std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsFo
   const int side = FitSide(small);
   std::vector tunings{rung(64, side, large), rung(128, side, large), rung(192, side, large),
                       small % 256 == 0 ? rung(128, 256, large) : rung(256, side, large)};
+  if (side > WarpSpecializedPipeline::kLeftRows) {
+    for (const int m : {64, 192}) tunings.push_back(rung(m, 64, large));
+  }
   if (CanHaveHalo() && MainPart().sizes[channel_role_].number == large &&
       SideForRowOfTaps() >= WarpSpecializedPipeline::kLeftRows) {
     const auto& filter = task_.convolution()->w.dims;
     const std::int64_t rows_of_taps = large / (filter[1] * filter.back());
     tunings.push_back(rung(SideForRowOfTaps(), side, rows_of_taps * SideForRowOfTaps()));
-    tunings.back().has_halo = true;
+    WarpSpecializedTuning& with_halo = tunings.back();
+    with_halo.has_halo = true;
+    // One side must be WGMMA's left one.
+    if (with_halo.m % WarpSpecializedPipeline::kLeftRows != 0)
+      with_halo.n = static_cast<int>(RoundUp(side, WarpSpecializedPipeline::kLeftRows));
   }
-  std::vector<std::vector<WarpSpecializedTuning>> rungs;
+  Rungs rungs;
   for (const WarpSpecializedTuning& tuning : tunings) {
     if (tuning.m <= RoundUp(large, WarpSpecializedPipeline::kLeftRows)) rungs.push_back({tuning});
   }
@@ -175,21 +247,32 @@ std::vector<std::vector<WarpSpecializedTuning>> WarpSpecializedStrategy::RungsFo
 std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Defaults() const {
   Contraction part = MainPart();
   if (CanMergeTaps(part)) MergeTaps(part);
-  if (has_window_ && part.Innermost(channel_role_)->extent.value.number < ShortestLine()) return {};
+  if (has_window_ && !sums_images_ &&
+      part.Innermost(channel_role_)->extent.value.number < ShortestLine())
+    return {};
   const bool is_transposed = part.sizes[M].Rank() < part.sizes[N].Rank();
   const std::int64_t large = part.sizes[is_transposed ? N : M].number;
   const std::int64_t small = part.sizes[is_transposed ? M : N].number;
-  auto rungs = task_.SumsPixels() ? RungsForWeights(large, small) : RungsForAnySize(small);
-  // The copies' kernels, and a second width of store, count against a layer's few.
-  constexpr std::size_t kFewRungs = 3;
-  const bool has_copies = task_.repack != Repack::None && task_.convolution() != nullptr;
-  if (!task_.SumsPixels() && (part.sizes[N].varies || has_copies)) rungs.resize(kFewRungs);
+  const bool is_gemm = task_.convolution() == nullptr;
+  Rungs rungs = is_gemm              ? RungsForGemm(small)
+                : task_.SumsPixels() ? RungsForWeights(large, small)
+                                     : RungsForPixels(small);
+  if (!is_gemm && !task_.SumsPixels()) {
+    // A second width of store, the copies and the filling of gaps count against a layer's few.
+    const std::size_t most = part.sizes[N].varies           ? 3
+                             : task_.repack != Repack::None ? 4
+                             : task_.decomposition.has_gaps ? 6
+                                                            : 7;
+    rungs.resize(std::min(rungs.size(), most));
+  }
 
   std::vector<WarpSpecializedTuning> tunings;
   for (const std::vector<WarpSpecializedTuning>& alternatives : rungs) {
     for (WarpSpecializedTuning tuning : alternatives) {
       if (is_transposed) tuning = Transposed(tuning);
-      tuning.k = DepthFor(tuning);
+      // One warpgroup promotes its sums while the other multiplies, so they cannot take turns.
+      if (Promotes()) tuning.ping_pong_consumers = 1;
+      tuning.k = DefaultDepthFor(tuning);
       if ((tuning.split_k > 1 && !task_.options.allows_workspace) || !FitWaves(tuning) ||
           !FitStages(tuning))
         continue;
@@ -197,7 +280,7 @@ std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Defaults() const {
       const bool is_known =
           std::ranges::count(tunings, tuning.has_halo, &WarpSpecializedTuning::has_halo) != 0;
       if (!is_known && WhyInvalid(tuning)) continue;
-      tunings.push_back(tuning);
+      if (std::ranges::count(tunings, tuning) == 0) tunings.push_back(tuning);
       break;
     }
   }
@@ -243,7 +326,6 @@ std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Space() const {
           tuning.is_resident = is_resident;
           tuning.k = DepthFor(tuning);
           add(tuning);
-          // A short line takes TMA as long as a whole one, so padding may pay.
           if (std::exchange(tuning.k, WidestLine()) < WidestLine()) add(tuning);
         }
       }

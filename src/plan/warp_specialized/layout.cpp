@@ -52,6 +52,23 @@ Contraction WithoutWindow(Contraction part) {
   return part;
 }
 
+bool IsBatchLast(const Convolution& convolution) {
+  return convolution.groups == 1 && convolution.x.dims[0] > 1 && convolution.x.strides[0] == 1 &&
+         convolution.y.strides[0] == 1;
+}
+
+void MakeBatchInnermost(Contraction& part) {
+  const auto batch = std::ranges::find(part.dims, K, &Dim::role);
+  batch->steps[A] = batch->steps[B] = 1;
+  std::rotate(batch, batch + 1, part.dims.end());
+}
+
+Tensor WithBatchAsChannels(Tensor image) {
+  std::swap(image.dims[0], image.dims[1]);
+  std::swap(image.strides[0], image.strides[1]);
+  return image;
+}
+
 int LastAxis(const Task& task) { return static_cast<int>(task.convolution()->axes.size()) - 1; }
 
 }  // namespace
@@ -69,8 +86,11 @@ WarpSpecializedStrategy::WarpSpecializedStrategy(const Task& task)
   if (has_window_) {
     parts_ = DecomposeByAxis(task.problem, task.epilogue, task.options.specializes);
     const Role image_rows = RowsOf(parts_.front().bounded);
-    pixel_role_ = task.SumsPixels() ? K : image_rows;
-    channel_role_ = task.SumsPixels() ? image_rows : K;
+    sums_images_ = task.SumsPixels() && ElementBytes() != 2 && IsBatchLast(*task.convolution());
+    if (sums_images_) MakeBatchInnermost(parts_.front());
+    pixel_role_ = image_rows;
+    channel_role_ = K;
+    if (task.SumsPixels() && !sums_images_) std::swap(pixel_role_, channel_role_);
     is_boxed_[channel_role_] = true;
     return;
   }
@@ -115,7 +135,7 @@ int WarpSpecializedStrategy::SideForRowOfTaps() const {
 }
 
 bool WarpSpecializedStrategy::CanHaveHalo() const {
-  if (!has_window_) return false;
+  if (!has_window_ || sums_images_) return false;
   const Contraction& part = MainPart();
   if (pixel_role_ == K && part.Innermost(channel_role_)->extent.value.number > WidestLine())
     return false;
@@ -156,7 +176,7 @@ void WarpSpecializedStrategy::AddHalo(KernelSpec& spec) const {
 
 // With no padding, a row of the filter meets one stretch of memory, which makes a longer line.
 bool WarpSpecializedStrategy::CanMergeTaps(const Contraction& part) const {
-  if (!has_window_ || !part.sizes[Batch].Is(1)) return false;
+  if (!has_window_ || sums_images_ || !part.sizes[Batch].Is(1)) return false;
   const AxisDims axis(part, pixel_role_, LastAxis(task_));
   const Dim& taps = part.dims[axis.taps];
   const Dim& channels = *part.Innermost(channel_role_);
@@ -250,6 +270,8 @@ void WarpSpecializedStrategy::ArrangeLds(const WarpSpecializedTuning& tuning,
     ring.stages = static_cast<int>(std::min(spec.steps.number * pipeline.taps, kBeyondAnyLds));
     // Then a workgroup's tiles all have the same rows of it.
     grid.raster_width = 0;
+    grid.extents[Grid::OfM] = grid.ClustersAlongM();
+    grid.stacked_m = Scalar(1);
     clusters -= clusters % grid.extents[grid.is_m_fastest ? Grid::OfM : Grid::OfN].value.number;
   }
   grid.stride = {std::min(clusters, grid.count.number), !task_.options.specializes};
@@ -274,7 +296,8 @@ std::optional<Mapped> WarpSpecializedStrategy::MapOperand(const KernelSpec& spec
   const Box box{ring.is_along_k ? K : rows, ring.line_elements, ring.is_along_k ? rows : K,
                 ring.lines / ring.multicast};
   const Tensor& tensor = task_.TensorOf(part, operand);
-  if (has_window_ && operand == part.bounded) return MapAsPixels(part, tensor, box);
+  if (has_window_ && operand == part.bounded)
+    return MapAsPixels(part, sums_images_ ? WithBatchAsChannels(tensor) : tensor, box);
   if (pixel_role_ == K && !part.coordinate_limits[K].Is(0))
     return MapAsPixels(WithoutWindow(part), tensor, box);
   // Only these two are padded to whole boxes.

@@ -117,14 +117,14 @@ std::optional<Mapped> MapAsPixels(const Contraction& part, const Tensor& image, 
   const Dim* groups = part.Innermost(Batch);
   const Dim* channels = part.Innermost(box.along);
   const Scalar limit = part.coordinate_limits[box.along];
-  const std::int64_t run = (limit.Is(0) ? channels->extent.value : limit).number;
+  const Scalar run = limit.Is(0) ? channels->extent.value : limit;
   // A run that takes in the last axis's taps is a pixel whose channels overlap its neighbours'.
-  const std::int64_t pixels_in_run = run * groups->extent.value.number / image.dims[1];
+  const std::int64_t pixels_in_run = run.number * groups->extent.value.number / image.dims[1];
 
   BoxCoordinate channel = Unmoved(part);
   channel.steps[index_of(channels)] = 1;
   channel.steps[index_of(groups)] = run;
-  if (!groups->extent.value.Is(1) && run * BytesOf(image.type) % kChunkBytes != 0)
+  if (!groups->extent.value.Is(1) && run.number * BytesOf(image.type) % kChunkBytes != 0)
     return std::nullopt;
   if (!AddMapDim(mapped, image.type, image.dims[1] * pixels_in_run, 1, std::move(channel)))
     return std::nullopt;

@@ -56,15 +56,22 @@ class WarpSpecializedStrategy {
 
   // heuristic.cpp: which tunings are good.
   int DepthFor(const WarpSpecializedTuning& tuning) const;
+  int DefaultDepthFor(WarpSpecializedTuning tuning) const;
   /// Sets the waves and the swap that suit the tile. False if none do.
   bool FitWaves(WarpSpecializedTuning& tuning) const;
   /// Sets as many stages as fit and are of use. False if too few do.
   bool FitStages(WarpSpecializedTuning& tuning) const;
   int SplitKFor(const WarpSpecializedTuning& tuning) const;
   /// The defaults, in outline. Each is the first of some alternatives that fits.
-  std::vector<std::vector<WarpSpecializedTuning>> RungsForAnySize(std::int64_t fixed) const;
-  std::vector<std::vector<WarpSpecializedTuning>> RungsForWeights(std::int64_t large,
-                                                                  std::int64_t small) const;
+  using Rungs = std::vector<std::vector<WarpSpecializedTuning>>;
+  Rungs RungsForGemm(std::int64_t fixed) const;
+  /// Forward and backward data, with the more telling first.
+  Rungs RungsForPixels(std::int64_t fixed) const;
+  Rungs RungsForWeights(std::int64_t large, std::int64_t small) const;
+  /// For sizes that give each workgroup many tiles.
+  std::vector<WarpSpecializedTuning> LargeRung(std::int64_t fixed) const;
+  bool PrefersHalo(int side) const;
+  std::int64_t BytesOfK() const { return MainPart().sizes[K].number * ElementBytes(); }
   double EstimateNanoseconds(const WarpSpecializedTuning& tuning) const;
 
   const Contraction& MainPart() const { return LongestOf(parts_); }
@@ -73,6 +80,9 @@ class WarpSpecializedStrategy {
   std::vector<Contraction> parts_;
   /// Whether the bounded operand is read in im2col mode. Then `parts_` are by axis.
   bool has_window_ = false;
+  /// For backward weights with the batch last. That is a convolution of the inputs by the outputs'
+  /// gradient, in which the images serve as channels, and the filter's taps as pixels.
+  bool sums_images_ = false;
   Role pixel_role_ = Batch;
   Role channel_role_ = Batch;
   /// By Role: whether some operand has it in several dims, so that a box must stay within one.
