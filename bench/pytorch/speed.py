@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import copy
+import itertools
 import multiprocessing
 import os
 import statistics
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 import torch._dynamo  # Or PyTorch's first step would be charged for an import that kiln does early.
@@ -32,6 +34,7 @@ CACHE_VARIABLES = (
 )
 
 Step = Callable[[], list[Tensor]]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -161,22 +164,25 @@ def compiled(setup: Setup, names: list[str]) -> None:
     summarize(ratios)
 
 
-def first_step(setup: Setup, is_kiln: bool, prepares: bool = False) -> float:
+def first_step(setup: Setup, is_kiln: bool, searches: bool = False) -> float:
+    torch.backends.cudnn.benchmark = searches
     model, x = setup.case("ResNet-50")
     with setup.side(is_kiln):
-        preparing = setup.seconds(lambda: kiln.torch.prepare(model, x)) if prepares else 0
-        return preparing + setup.seconds(training(model, x))
+        return setup.seconds(training(model, x))
 
 
-def new_sizes(setup: Setup, is_kiln: bool) -> float:
+def new_sizes(setup: Setup, is_kiln: bool) -> list[float]:
+    """The first size, which also pays for the start, and then a hundred others."""
     model = setup.model(vae_decoder)
     sides = range(4, 7) if setup.is_tiny else range(24, 64, 4)
-    latents = [setup.input(1, 4, height, width) for height in sides for width in sides]
+    sizes = [(sides.stop, sides.stop), *itertools.product(sides, sides)]
+    latents = [setup.input(1, 4, *size) for size in sizes]
     with setup.side(is_kiln):
-        return sum(setup.seconds(inference(model, each)) for each in latents)
+        first, *later = (setup.seconds(inference(model, each)) for each in latents)
+    return [first, sum(later)]
 
 
-def with_empty_caches(measure: Callable[..., float], *args: object) -> float:
+def with_empty_caches(measure: Callable[..., Result], *args: object) -> Result:
     """In a new process."""
     environment = dict(os.environ)
     with tempfile.TemporaryDirectory() as folder:
@@ -191,11 +197,12 @@ def with_empty_caches(measure: Callable[..., float], *args: object) -> float:
 
 def cold(setup: Setup) -> None:
     heading("With empty caches")
-    stock = with_empty_caches(first_step, setup, False)
-    show("ResNet-50's first training step", stock, with_empty_caches(first_step, setup, True))
-    show("The same, with prepare()", stock, with_empty_caches(first_step, setup, True, True))
-    both = (with_empty_caches(new_sizes, setup, is_kiln) for is_kiln in (False, True))
-    show("A VAE decoder's first call at each size", *both)
+    ours = with_empty_caches(first_step, setup, True)
+    show("ResNet-50's first training step", with_empty_caches(first_step, setup, False), ours)
+    show("The same, with cudnn.benchmark", with_empty_caches(first_step, setup, False, True), ours)
+    stock, on_kiln = (with_empty_caches(new_sizes, setup, is_kiln) for is_kiln in (False, True))
+    show("A VAE decoder's first call", stock[0], on_kiln[0])
+    show("Its first calls at new sizes", stock[1], on_kiln[1])
 
 
 def errors(results: list[Tensor], exact: list[Tensor]) -> tuple[float, float]:

@@ -189,6 +189,14 @@ void BindPlans(nb::module_& module) {
       [](const TypedHandle& handle, const Graph& graph) { LoadForAnySize(handle.handle(), graph); },
       "handle"_a, "graph"_a, nb::call_guard<nb::gil_scoped_release>(),
       "Loads the default kernels of its convolutions and GEMMs for every batch and image size.");
+  module.def(
+      "load_for_any_size",
+      [](const TypedHandle& handle, const NamedOperation& description) {
+        const DefinitionPtr definition = Define(description);
+        if (const Problem* problem = definition->problem())
+          LoadForAnySize(handle.handle(), *problem);
+      },
+      "handle"_a, "description"_a, nb::call_guard<nb::gil_scoped_release>());
   module.def("why_unsupported", WhyNot<NamedOperation>, "handle"_a, "description"_a,
              "Why planning would refuse it, or None. It compiles nothing.");
   module.def("why_unsupported", WhyNot<Graph>, "handle"_a, "description"_a);

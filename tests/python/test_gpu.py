@@ -80,6 +80,8 @@ def add_fill(handle, params="-DT=float", program="fill.hip", kernel="fill"):
     ids=["hip", "cuda"],
 )
 def gpu(request):
+    if "KILN_TEST_BUILD" not in os.environ:
+        pytest.skip("the fake drivers are in the build folder, which ctest names")
     gpu = Gpu(*request.param)
     try:
         add_fill(gpu.handle())

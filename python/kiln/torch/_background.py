@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
@@ -22,7 +22,8 @@ def _handle_for(device: torch.device) -> kiln.Handle:
 
 @cache
 def _threads() -> ThreadPoolExecutor:
-    threads = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "kiln")
+    # They only wait for the workers, and many wait for the same kernel.
+    threads = ThreadPoolExecutor(4 * len(os.sched_getaffinity(0)), "kiln")
     # By the time of atexit's functions, Python would have waited for the whole queue.
     threading._register_atexit(threads.shutdown, cancel_futures=True)  # type: ignore[attr-defined]
     return threads
@@ -33,11 +34,12 @@ os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
 def compile_ahead(
-    device: torch.device, descriptions: Iterable[kiln.Description]
-) -> list[Future[kiln.Operation]]:
+    device: torch.device, descriptions: Iterable[kiln.Description], for_any_size: bool = False
+) -> list[Future[object]]:
     """A failure is left in its future: the call that needs the kernel will meet it again."""
+    load: Callable[..., object] = kiln.load_for_any_size if for_any_size else kiln.Operation
     futures = []
     with contextlib.suppress(RuntimeError):  # Python's pools stop when the main thread returns.
         for each in descriptions:
-            futures.append(_threads().submit(kiln.Operation, _handle_for(device), each))
+            futures.append(_threads().submit(load, _handle_for(device), each))
     return futures

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import threading
+import time
 import warnings
 import weakref
 from collections.abc import Callable
@@ -29,6 +30,7 @@ from kiln.torch._report import Tally, tally_of
 Kernel = Callable[..., Any]
 
 _MOST_ROUTES = 4096  # For each operator. Decoding has a new signature for every token.
+_STALL_SECONDS = 0.02  # Longer than a load from the cache, and shorter than a compile.
 _REFUSALS = (kiln.Status.UNSUPPORTED, kiln.Status.INVALID_ARGUMENT)
 
 
@@ -44,7 +46,7 @@ class Route:
 class _Rehearsal(threading.local):
     """While `compiles` is a list, a new call starts its compiles there and gives zeros."""
 
-    compiles: list[Future[kiln.Operation]] | None = None
+    compiles: list[Future[object]] | None = None
 
 
 rehearsal = _Rehearsal()
@@ -65,13 +67,18 @@ class Override:
         stock: Kernel,
         settings: Callable[[], object] = _settings.none,
         races: Races | None = None,
+        after_stall: Callable[[Draft], None] | None = None,
     ) -> None:
-        """`stock` is PyTorch's own kernel, and `settings` gives those that the planner reads."""
+        """`stock` is PyTorch's own kernel, and `settings` gives those that the planner reads.
+
+        `after_stall` gets the draft of a call that had to wait for a compile.
+        """
         self.name = name
         self.planner = planner
         self.stock = stock
         self.settings = settings
         self.races = races
+        self.after_stall = after_stall
         self.routes: dict[bytes, Route] = {}
         _overrides.add(self)
 
@@ -129,13 +136,20 @@ class Override:
         races = None if _settings.is_deterministic() else self.races
         does_kiln_win = races.verdict(draft.device, problem) if races else True
         if does_kiln_win is not False:
-            route = Route(_devices.load(draft, results).run, tally_of(self.name), is_kiln=True)
+            route = self._load(draft, results)
         if races and does_kiln_win is None:
             if _devices.is_capturing(draft.device):
                 return route, False
             contenders = self._contenders(route, draft, args, kwargs)
             does_kiln_win = races.run(draft.device, problem, *contenders)
         return route if does_kiln_win else self.fallback("PyTorch's kernel won the race"), True
+
+    def _load(self, draft: Draft, results: Results) -> Route:
+        start = time.perf_counter()
+        plan = _devices.load(draft, results)
+        if self.after_stall and time.perf_counter() - start > _STALL_SECONDS:
+            self.after_stall(draft)
+        return Route(plan.run, tally_of(self.name), is_kiln=True)
 
     def _contenders(
         self, route: Route, draft: Draft, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
-import kiln
 from kiln.torch._override import rehearsal
 from kiln.torch._switch import is_enabled
 
@@ -28,7 +27,7 @@ def prepare(model: nn.Module, /, *args: Any, **kwargs: Any) -> None:
         understudy = _copy_of_model(model)
     args, kwargs = tree_map_only(Tensor, _copy_of_input, (args, kwargs))
     gpus = {each.device.index for each in model.parameters() if each.is_cuda}
-    compiles: list[concurrent.futures.Future[kiln.Operation]] = []
+    compiles: list[concurrent.futures.Future[object]] = []
     rehearsal.compiles = compiles
     try:
         with torch.random.fork_rng(gpus):

@@ -8,6 +8,7 @@ import torch
 from torch._C import DispatchKey, DispatchKeySet
 
 from kiln.torch._composite import Composite
+from kiln.torch._forecast import compile_later_layers
 from kiln.torch._operators import COMPOSITES, LEAVES, Operator
 from kiln.torch._override import Override
 from kiln.torch._race import Races
@@ -38,7 +39,10 @@ class _Installation:
             return  # cuDNN's and MIOpen's operators have none for the CPU.
         kernel = torch.library.get_kernel(operator.name, key).call_boxed
         stock = operator.guard(partial(kernel, DispatchKeySet(getattr(DispatchKey, key))))
-        override = Override(operator.name, operator.plan, stock, operator.settings, self.races)
+        after_stall = compile_later_layers if operator.name == "aten::convolution" else None
+        override = Override(
+            operator.name, operator.plan, stock, operator.settings, self.races, after_stall
+        )
         self.library.impl(operator.name, override.call, key, allow_override=True)
 
     def _replace_composite(self, operator: Operator, key: str) -> None:

@@ -264,8 +264,10 @@ class NormPlanner {
     }
     Sweep sweep = MainSweep(Reducer::Sums, inputs);
     if (Has(Dsum)) sweep.slots.AddInput(shape_.Of(Dsum));
-    const std::string statements =
-        BackwardStatements(sweep.slots) + fmt::format("g = upstream{}; ", If(Scale, " * scale"));
+    // The zero rounds the product here. Fused with the subtraction of its mean, it would not
+    // cancel.
+    const std::string statements = BackwardStatements(sweep.slots) +
+                                   fmt::format("g = upstream{}; ", If(Scale, " * scale + 0"));
     sweep.slots.SetTerms(statements + "g * normal", Has(Mean) ? statements + "g" : "0");
     sweep.slots.SetTotals("total0 * share", "total1 * share");
     AddMainResult(sweep.slots, Dx,

@@ -49,6 +49,7 @@ def copied(tensor, dtype=None):
 def outcome(function, args, kwargs, dtype=None):
     """On copies: the results, the gradients, and the arguments as they are left."""
     args, kwargs = tree_map_only(torch.Tensor, lambda each: copied(each, dtype), (args, kwargs))
+    args = tree_map_only(torch.dtype, lambda each: dtype or each, args)
     tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
     if isinstance(function, torch.nn.Module):
         function = copy.deepcopy(function).to(dtype)

@@ -148,7 +148,9 @@ def test_inductor_runs_the_fused_graph_at_any_batch(device):
             with on_kiln():
                 assert_accurate(compiled(x), stock, exact)
     fused = {f"kiln_fused::{name}": 1 for name in ("attention", "convolution", "matmul")}
-    assert served() == {"addmm.out": 1, **fused}
+    # For a GPU, Inductor makes the last layer's bias a pointwise consumer too.
+    last = {"addmm.out": 1} if device == "cpu" else {"kiln_fused::matmul": 2}
+    assert served() == fused | last
 
 
 def test_a_compiled_model_trains_across_a_graph_break(device):

@@ -1,6 +1,7 @@
 """Small models, unchanged: their outputs, gradients and statistics against float64."""
 
 import copy
+from concurrent.futures import wait
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from checks import check, on_kiln, run_python, served
 from torch import nn
 
 import kiln.torch
-from kiln.torch import _devices
+from kiln.torch import _devices, _forecast, _override
 
 
 class Residual(nn.Sequential):
@@ -97,6 +98,35 @@ def test_preparing_changes_nothing_and_leaves_nothing_to_compile(device):
         y.backward(torch.randn_like(y))
     assert sum(served().values()) == 7
     assert _devices.handle_for(x.device).statistics["compiles"] == statistics["compiles"]
+
+
+class Shortcut(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(6, 4, 3, 2, 1), nn.BatchNorm2d(4), nn.Conv2d(4, 9, 1))
+        self.shortcut = nn.Conv2d(6, 9, 1, 2)
+
+    def forward(self, x):
+        return self.layers(x) + self.shortcut(x)
+
+
+def test_a_first_call_that_stalls_starts_the_later_layers_compiles(device, monkeypatch):
+    start = _forecast.compile_ahead
+    monkeypatch.setattr(_forecast, "compile_ahead", lambda *args: wait(start(*args)))
+    monkeypatch.setattr(_override, "compile_ahead", lambda *_: [])
+    monkeypatch.setattr(_override, "_STALL_SECONDS", 0)
+    model = nn.Sequential(nn.Conv2d(3, 6, 1), nn.Upsample(scale_factor=2), Shortcut()).to(device)
+    stock = copy.deepcopy(model)
+    x = torch.randn(2, 3, 5, 5, device=device)
+    handle, compiles = _devices.handle_for(x.device), []
+    model[0].register_forward_hook(lambda *_: compiles.append(handle.statistics["compiles"]))
+    with on_kiln():
+        y = model(x)
+        y.backward(torch.randn_like(y))
+    assert sum(served().values()) == 10
+    assert compiles == [handle.statistics["compiles"]]
+    stock(x)
+    torch.testing.assert_close(model.state_dict(), stock.state_dict())
 
 
 def test_preparing_says_what_it_needs():

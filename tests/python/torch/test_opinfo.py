@@ -47,7 +47,9 @@ def samples_of(operator, device, dtype):
     requires_grad = operator.supports_autograd and dtype in operator.supported_backward_dtypes(
         device
     )
-    samples = list(operator.sample_inputs(device, dtype, requires_grad=requires_grad))
+    # With its index, as PyTorch's own tests name it. Plain "cuda" adds samples that they never run.
+    named = device if device == "cpu" else f"{device}:0"
+    samples = list(operator.sample_inputs(named, dtype, requires_grad=requires_grad))
     if takes_all(device):
         return samples + [each.noncontiguous() for each in samples]
     return random.Random(0).sample(samples, len(samples))
