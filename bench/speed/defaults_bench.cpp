@@ -50,6 +50,8 @@ std::map<std::string, Tunings> ReadFinalists(const std::filesystem::path& file) 
 class Benchmark {
  public:
   explicit Benchmark(Options options) : options_(std::move(options)), output_(options_.output) {
+    if (!options_.output.empty() && !output_)
+      Fail(Status::InvalidArgument, "cannot write {}", options_.output.string());
     if (!options_.earlier.empty()) earlier_ = ReadFinalists(options_.earlier);
   }
 

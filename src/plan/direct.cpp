@@ -159,10 +159,11 @@ class DirectStrategy {
       const int lanes = std::max(8, kPlainThreads * vector / kChannelsInWorkgroup);
       return DirectTuning{rows, vector, runs_along_k ? 32 : lanes, 2};
     };
-    const bool is_wide = task_.IsDepthwise() && Taps() * unsplit.vector <= kMostHeldTaps / 2;
-    if (is_wide && unsplit.vector > 2) return {unsplit, with_rows(4, unsplit.vector)};
-    const int held = Taps() > kMostHeldTaps / 2 && Taps() <= kMostHeldTaps ? 1 : 2;
-    return {unsplit, with_rows(8, std::min(unsplit.vector, held)),
+    constexpr int kFewHeldTaps = 50;
+    if (task_.IsDepthwise() && unsplit.vector > 2 && Taps() * unsplit.vector <= kFewHeldTaps)
+      return {unsplit, with_rows(4, unsplit.vector)};
+    const bool fits_only_one_channel = Taps() <= kMostHeldTaps && 2 * Taps() > kMostHeldTaps;
+    return {unsplit, with_rows(8, std::min(unsplit.vector, fits_only_one_channel ? 1 : 2)),
             with_rows(7, std::min(unsplit.vector, task_.IsDepthwise() ? 4 : 2))};
   }
 

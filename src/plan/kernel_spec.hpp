@@ -99,7 +99,8 @@ struct Grid {
   }
 
   std::array<Divisor, 4> extents{};  ///< They count clusters.
-  /// Where m varies and turns out small, its extent is here and not above, and it goes fastest.
+  /// Lets a kernel whose m varies go along m first, if that is short. This then counts the clusters
+  /// along m, and `extents[OfM]` is 1. Otherwise this is 1.
   Divisor stacked_m{Scalar(1)};
   Scalar count;   ///< The product of them all.
   Scalar stride;  ///< Unless zero, only this many start, and each takes tile after tile.

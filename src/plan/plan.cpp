@@ -121,7 +121,7 @@ struct Planner::View {
       : task(std::move(repacked.problem), std::move(repacked.epilogue), options),
         copies(std::move(repacked.copies)) {
     task.repack = how;
-    const bool is_for_direct = how == Repack::Channels && task.IsDepthwise();
+    const bool is_for_direct = PutsFiltersLast(task, how);
     if (!options.is_tiled_only && (how == Repack::None || is_for_direct) &&
         task.problem.quantization.empty())
       strategies.push_back(MakeDirect(task));
@@ -174,8 +174,8 @@ std::vector<Planner::Way> Planner::Ways() const {
   // Tiles of the problem as it is are the last resort.
   const auto tiled = ways.begin() + std::ssize(views_.front()->strategies) - 1;
   std::rotate(tiled, tiled + 1, ways.end());
-  if (views_.front()->task.IsDepthwise())
-    StableSortBy(ways, [](const Way& way) { return way.repack != Repack::Channels; });
+  StableSortBy(ways,
+               [&](const Way& way) { return !PutsFiltersLast(views_.front()->task, way.repack); });
   return ways;
 }
 

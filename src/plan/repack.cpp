@@ -18,7 +18,6 @@ bool PutsBatchLast(const Task& task) {
 double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
   // From published rates, a copy's traffic takes as long as FMA does for about 32 rows.
   if (repack == Repack::Widen) return 32;
-  // About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
   if (PutsBatchLast(task)) {
     // Tiles are slower here, but WGMMA also multiplies the images that pad the batch.
     const std::int64_t batch = task.convolution()->x.dims[0];
@@ -26,6 +25,7 @@ double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
         static_cast<double>(RoundUp(batch, repack::kImagesInLine)) / static_cast<double>(batch);
     return 100 * waste * waste;
   }
+  // About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
   if (task.problem.OperandType() == DataType::F32) return 200;
   // The same for a GEMM of 8 bits, from the published rates of MI300X and H100.
   return task.convolution() == nullptr ? 1000 : 0;
@@ -39,13 +39,14 @@ bool NeedsWidening(const Task& task) {
          is_plain(task.problem.OperandType()) && !is_plain(DataType::Bf16);
 }
 
-/// Other types than the 16-bit ones are copied only for a pipeline that cannot transpose them.
+/// But for a depthwise filter, other types than the 16-bit ones are copied only for a pipeline that
+/// cannot transpose them.
 bool SuitsTypeAndDirection(const Task& task, Repack repack) {
   if (repack == Repack::Widen) return NeedsWidening(task);
   const DataType type = task.problem.OperandType();
   const Convolution* convolution = task.convolution();
   if (BytesOf(type) == 2) return convolution != nullptr;
-  if (task.IsDepthwise()) return repack == Repack::Channels;
+  if (task.IsDepthwise()) return PutsFiltersLast(task, repack);
   if (repack == Repack::Channels) {
     const bool is_interleaved = BytesOf(type) == 1 && task.HasAmdMatrixInstruction(type) &&
                                 !task.zero_points && (!task.scales || convolution == nullptr);
@@ -59,7 +60,7 @@ bool SuitsTypeAndDirection(const Task& task, Repack repack) {
 std::optional<Repacked> MakeCopies(const Task& task, Repack how) {
   if (how == Repack::SpaceToDepth) return repack::WithSpaceToDepth(task);
   if (how == Repack::Widen) return repack::Widened(task);
-  if (task.IsDepthwise()) return repack::WithFiltersLast(task);
+  if (PutsFiltersLast(task, how)) return repack::WithFiltersLast(task);
   if (PutsBatchLast(task)) return repack::WithBatchLast(task);
   return task.convolution() == nullptr ? repack::WithKLast(task) : repack::WithChannelsLast(task);
 }
@@ -90,7 +91,7 @@ bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies)
     return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
            !task.HasShortSums();
   }
-  if (repack == Repack::Channels && task.IsDepthwise()) {
+  if (PutsFiltersLast(task, repack)) {
     // About what saves the time of the copy's launch.
     constexpr double kFewestFlops = 1e7;
     return task.problem.FlopCount() >= kFewestFlops;

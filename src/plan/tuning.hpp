@@ -14,8 +14,8 @@ namespace kiln {
 /// What is done to a problem's tensors first, in the workspace.
 enum class Repack {
   None,
-  Channels,  ///< Operands are copied with their channels, or k, last and aligned, unless they are
-             ///< so.
+  Channels,  ///< Operands are copied with the dim last that the pipeline loads along: the channels,
+             ///< k, the batch, or a depthwise layer's filters.
   SpaceToDepth,  ///< Each block of stride by stride pixels becomes the channels of one.
   Widen,         ///< As Channels, but from 8-bit floats that the target lacks to bf16.
 };

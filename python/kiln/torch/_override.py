@@ -148,7 +148,8 @@ class Override:
         start = time.perf_counter()
         plan = _devices.load(draft, results)
         if self.after_stall and time.perf_counter() - start > _STALL_SECONDS:
-            self.after_stall(draft)
+            with contextlib.suppress(Exception):  # This call does not depend on it.
+                self.after_stall(draft)
         return Route(plan.run, tally_of(self.name), is_kiln=True)
 
     def _contenders(

@@ -29,9 +29,9 @@ class _Installation:
                     self._replace_composite(operator, key)
             if keys:
                 # Here, since importing Inductor takes a second.
-                from kiln.torch._inductor import fusion_pass
+                from kiln.torch._inductor import install_pass
 
-                undo.enter_context(fusion_pass(keys, races))
+                undo.callback(install_pass(keys, races))
             self.undo = undo.pop_all()
 
     def _replace_leaf(self, operator: Operator, key: str) -> None:

@@ -47,6 +47,7 @@ Kernel::Tile Kernel::TileAt(Int index, Int rank_in_cluster) const {
   const std::vector<Int> coordinates = Coordinates(
       index, {slices, batches, raster_strips, grid.is_m_fastest ? tiles_n : tiles_m,
               grid.raster_width == 0 ? fast : Divisor(grid.raster_width), grid.stacked_m});
+  // Of these two coordinates, one is always zero.
   Int m = grid.stacked_m.value.varies ? coordinates[3] + coordinates[5] : coordinates[3];
   Int n = coordinates[2] * grid.raster_width + coordinates[4];
   if (grid.is_m_fastest) std::swap(m, n);

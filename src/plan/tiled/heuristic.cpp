@@ -98,8 +98,10 @@ TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
   if (is_mma) {
     if (!part.sizes[K].varies && part.sizes[K].number <= tuning.k * 3 / 4) tuning.k /= 2;
     SpreadWaves(tuning, instruction, std::min(threads, kMostThreads / 2) / instruction.wave_size);
-    for (TiledTuning fewer = tuning; 2 * fewer.k >= tuning.k; fewer.k /= 2) {
-      if (!WhyInvalid(fewer)) return fewer;
+    TiledTuning shallower = tuning;
+    shallower.k /= 2;
+    for (const TiledTuning& each : {tuning, shallower}) {
+      if (!WhyInvalid(each)) return each;
     }
   }
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);

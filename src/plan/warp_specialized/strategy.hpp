@@ -62,17 +62,20 @@ class WarpSpecializedStrategy {
   /// Sets as many stages as fit and are of use. False if too few do.
   bool FitStages(WarpSpecializedTuning& tuning) const;
   int SplitKFor(const WarpSpecializedTuning& tuning) const;
-  /// The defaults, in outline. Each is the first of some alternatives that fits.
-  using Rungs = std::vector<std::vector<WarpSpecializedTuning>>;
-  Rungs RungsForGemm(std::int64_t fixed) const;
-  /// Forward and backward data, with the more telling first.
-  Rungs RungsForPixels(std::int64_t fixed) const;
-  Rungs RungsForWeights(std::int64_t large, std::int64_t small) const;
+  double EstimateNanoseconds(const WarpSpecializedTuning& tuning) const;
+
+  // candidates.cpp: the defaults, in outline.
+  /// The first that fits is taken.
+  using Alternatives = std::vector<WarpSpecializedTuning>;
+  using Candidates = std::vector<Alternatives>;
+  Candidates CandidatesForGemm(std::int64_t fixed) const;
+  /// Forward and backward data.
+  Candidates CandidatesForPixels(std::int64_t fixed) const;
+  Candidates CandidatesForWeights(std::int64_t large, std::int64_t small) const;
   /// For sizes that give each workgroup many tiles.
-  std::vector<WarpSpecializedTuning> LargeRung(std::int64_t fixed) const;
+  Alternatives LargeCandidate(std::int64_t fixed) const;
   bool PrefersHalo(int side) const;
   std::int64_t BytesOfK() const { return MainPart().sizes[K].number * ElementBytes(); }
-  double EstimateNanoseconds(const WarpSpecializedTuning& tuning) const;
 
   const Contraction& MainPart() const { return LongestOf(parts_); }
 

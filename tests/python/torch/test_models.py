@@ -103,7 +103,9 @@ def test_preparing_changes_nothing_and_leaves_nothing_to_compile(device):
 class Shortcut(nn.Module):
     def __init__(self):
         super().__init__()
-        self.layers = nn.Sequential(nn.Conv2d(6, 4, 3, 2, 1), nn.BatchNorm2d(4), nn.Conv2d(4, 9, 1))
+        self.layers = nn.Sequential(
+            nn.Conv2d(6, 4, 3, 2, 1), nn.BatchNorm2d(4), nn.Conv2d(4, 9, 3, padding="same")
+        )
         self.shortcut = nn.Conv2d(6, 9, 1, 2)
 
     def forward(self, x):
@@ -127,6 +129,26 @@ def test_a_first_call_that_stalls_starts_the_later_layers_compiles(device, monke
     assert compiles == [handle.statistics["compiles"]]
     stock(x)
     torch.testing.assert_close(model.state_dict(), stock.state_dict())
+
+
+def test_only_a_second_size_of_input_compiles_for_any_size(device, monkeypatch):
+    requests = []
+    monkeypatch.setattr(_forecast, "compile_ahead", lambda *_, **options: requests.append(options))
+    monkeypatch.setattr(_override, "_STALL_SECONDS", 0)
+    model = nn.Sequential(nn.Conv2d(3, 3, 1), nn.AdaptiveAvgPool2d(1), nn.Conv2d(3, 6, 1))
+    with on_kiln(), torch.no_grad():
+        for batch, side in (2, 5), (3, 5), (2, 7):
+            assert {"for_any_size": True} not in requests
+            model.to(device)(torch.randn(batch, 3, side, side, device=device))
+    assert {"for_any_size": True} in requests
+
+
+def test_a_failed_forecast_leaves_the_call_on_kiln(device, monkeypatch):
+    monkeypatch.setattr(_forecast, "compile_ahead", lambda *_: 1 / 0)
+    monkeypatch.setattr(_override, "_STALL_SECONDS", 0)
+    with on_kiln():
+        nn.Conv2d(3, 6, 1).to(device)(torch.randn(2, 3, 5, 5, device=device))
+    assert served() == {"convolution": 1}
 
 
 def test_preparing_says_what_it_needs():

@@ -1,7 +1,6 @@
 """Under torch.compile, hands the pointwise consumers of convolutions and GEMMs to kiln."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +35,8 @@ class _Pass(CustomGraphPass):
         return get_hash_for_files(sources), self.device_types, earlier
 
 
-@contextlib.contextmanager
-def fusion_pass(keys: list[str], races: Races | None) -> Iterator[None]:
-    """Installs it for the devices with these dispatch keys."""
+def install_pass(keys: list[str], races: Races | None) -> Callable[[], None]:
+    """For the devices with these dispatch keys. Gives the function that removes it."""
     for override in operators.OVERRIDES:
         override.races = races
         override.routes.clear()
@@ -47,9 +45,10 @@ def fusion_pass(keys: list[str], races: Races | None) -> Iterator[None]:
     # Where Inductor's settings belong to a thread, the other threads fall back on this one.
     entry = config._config["post_grad_custom_post_pass"]
     for_other_threads, entry.env_value_default = entry.env_value_default, ours
-    try:
-        yield
-    finally:
+
+    def remove() -> None:
         entry.env_value_default = for_other_threads
         if config.post_grad_custom_post_pass is ours:
             config.post_grad_custom_post_pass = earlier
+
+    return remove
