@@ -1,5 +1,6 @@
 #include "python/array_library.hpp"
 
+#include <bit>
 #include <functional>
 #include <numeric>
 #include <unordered_map>
@@ -7,11 +8,11 @@
 namespace kiln::python {
 namespace {
 
-/// What every call of `__dlpack__` needs. It is never destroyed, since Python ends first.
-struct DlpackCall {
-  static const DlpackCall& Get() {
-    static const auto* call = new DlpackCall;
-    return *call;
+/// What every export needs. It is never destroyed, since Python ends first.
+struct Constants {
+  static const Constants& Get() {
+    static const auto* constants = new Constants;
+    return *constants;
   }
   static nb::object Interned(const char* name) { return Checked(PyUnicode_InternFromString(name)); }
 
@@ -19,6 +20,10 @@ struct DlpackCall {
   nb::object version = nb::make_tuple(dlpack::kMajorVersion, 1);
   nb::object keywords = nb::make_tuple(Interned("stream"), Interned("max_version"));
   nb::object older_keywords = nb::make_tuple(Interned("stream"));
+  nb::object dtype = Interned("dtype");
+  nb::object data = Interned("data");
+  nb::object ptr = Interned("ptr");
+  nb::object device_id = Interned("device_id");
 };
 
 // The capsule is not marked as used, so it goes on owning the tensor.
@@ -76,7 +81,7 @@ ArrayLibrary* ArrayLibrary::Of(nb::handle value) {
   static auto& by_type = *new std::unordered_map<PyObject*, ArrayLibrary>;
   const nb::handle type = value.type();
   if (const auto found = by_type.find(type.ptr()); found != by_type.end()) return &found->second;
-  if (!nb::hasattr(type, DlpackCall::Get().method)) return nullptr;
+  if (!nb::hasattr(type, Constants::Get().method)) return nullptr;
   ArrayLibrary library(type);
   // The reference keeps another type from getting the same address.
   return &by_type.try_emplace(type.inc_ref().ptr(), std::move(library)).first->second;
@@ -84,6 +89,8 @@ ArrayLibrary* ArrayLibrary::Of(nb::handle value) {
 
 ArrayLibrary::ArrayLibrary(nb::handle type)
     : current_stream_(nb::module_::import_("kiln._streams").attr("current_stream_getter")(type)) {
+  const nb::object cupy = nb::module_::import_("sys").attr("modules").attr("get")("cupy");
+  is_cupy_ = type.is(nb::getattr(cupy, "ndarray", nb::none()));
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return;
   const auto* api =
@@ -112,8 +119,28 @@ Array ArrayLibrary::Export(nb::handle array, std::optional<std::intptr_t> stream
   return ReadCapsule(CallDlpack(array, stream ? nb::cast(*stream) : nb::none()));
 }
 
+// CuPy's `__dlpack__` asks the driver about the memory on every call. Its attributes do not.
+Array ArrayLibrary::ExportAddress(nb::handle array, std::optional<std::intptr_t> stream,
+                                  DLDevice device) {
+  if (!is_cupy_ || exchange_ != nullptr || stream != kNoOrdering) return Export(array, stream);
+  const Constants& names = Constants::Get();
+  const nb::object dtype = array.attr(names.dtype);
+  const nb::object memory = array.attr(names.data);
+  const nb::object known = nb::borrow(PyDict_GetItem(dlpack_types_.ptr(), dtype.ptr()));
+  if (known && device.device_type == device_type_ &&
+      device.device_id == nb::cast<int>(memory.attr(names.device_id))) {
+    return {{.data = std::bit_cast<void*>(nb::cast<std::uintptr_t>(memory.attr(names.ptr))),
+             .device = device,
+             .dtype = std::bit_cast<DLDataType>(nb::cast<std::uint32_t>(known))}};
+  }
+  Array exported = Export(array, stream);
+  device_type_ = exported.tensor.device.device_type;
+  dlpack_types_[dtype] = std::bit_cast<std::uint32_t>(exported.tensor.dtype);
+  return exported;
+}
+
 nb::object ArrayLibrary::CallDlpack(nb::handle array, nb::handle stream) {
-  const DlpackCall& call = DlpackCall::Get();
+  const Constants& call = Constants::Get();
   PyObject* const arguments[] = {array.ptr(), stream.ptr(), call.version.ptr()};
   const auto call_with = [&](const nb::object& keywords) {
     return PyObject_VectorcallMethod(call.method.ptr(), arguments, 1, keywords.ptr());

@@ -46,12 +46,19 @@ class ArrayLibrary {
   /// `stream` is as for `__dlpack__`, and unset for the CPU.
   Array Export(nb::handle array, std::optional<std::intptr_t> stream);
 
+  /// The same, but perhaps with no shape or strides. It is quicker for CuPy's arrays on `device`.
+  Array ExportAddress(nb::handle array, std::optional<std::intptr_t> stream, DLDevice device);
+
  private:
   nb::object CallDlpack(nb::handle array, nb::handle stream);
 
   const dlpack::ExchangeApi* exchange_ = nullptr;
   nb::object current_stream_;
   bool takes_max_version_ = true;
+  bool is_cupy_ = false;
+  /// What CuPy's capsules have said of its devices, and of each dtype.
+  DLDeviceType device_type_ = kDLCPU;
+  nb::dict dlpack_types_;
 };
 
 /// What `__dlpack_device__` says.

@@ -25,10 +25,12 @@ Stream Place::StreamAt(std::uintptr_t number) const {
   return {backend, std::bit_cast<void*>(number)};
 }
 
-Array Call::Borrow(ArrayLibrary& library, nb::handle value) {
+Array Call::Borrow(ArrayLibrary& library, nb::handle value, Needs needs) {
   Array array;
   try {
-    array = library.Export(value, StreamToExportFor(library));
+    const auto stream = StreamToExportFor(library);
+    array = needs == Needs::Layout ? library.Export(value, stream)
+                                   : library.ExportAddress(value, stream, DlpackDeviceOf(place_));
   } catch (const nb::python_error&) {
     // A library objects to the stream of a device that is not its own, without saying so.
     RequireReachable(DeviceOf(value));

@@ -21,6 +21,9 @@ struct Place {
   StreamChoice stream{};
 };
 
+/// A kernel's pointer needs only an array's address and type.
+enum class Needs : bool { Address, Layout };
+
 /// The arrays of one launch or execution, and its stream. Unless the caller or the Handle chose
 /// that, it is the current one of the first array's library. It needs the GIL.
 class Call {
@@ -30,7 +33,7 @@ class Call {
 
   /// Orders the work that is pending on the array before the stream's. The view lasts as long as
   /// this does. Throws BadValue unless the device can reach the array.
-  Array Borrow(ArrayLibrary& library, nb::handle value);
+  Array Borrow(ArrayLibrary& library, nb::handle value, Needs needs = Needs::Layout);
 
   Stream stream() const { return place_.StreamAt(stream_.value_or(0)); }
 

@@ -29,10 +29,10 @@ bool PointsTo(const ParameterType& type, DLDataType element) {
 }
 
 Array BorrowFor(const ParameterType& type, std::size_t size, ArrayLibrary& library,
-                nb::handle value, Call& call) {
+                nb::handle value, Call& call, Needs needs) {
   if (type.kind == Kind::Unknown ? size != sizeof(void*) : !type.is_pointer)
     Refuse(PyExc_TypeError, "is no pointer, but was given an array");
-  Array array = call.Borrow(library, value);
+  Array array = call.Borrow(library, value, needs);
   if (!PointsTo(type, array.tensor.dtype))
     Refuse(PyExc_TypeError, "was given an array of {}", TypeText(array.tensor.dtype));
   if (type.is_pointer && !type.points_to_const) array.RequireWritable();
@@ -57,8 +57,8 @@ nb::object BytesOfSize(nb::handle value, std::size_t size) {
 Argument ConvertTo(const ParameterType& type, std::size_t size, nb::handle value, Call& call) {
   if (!type.is_pointer && type.bits != 0) return {ToBits(value, type)};
   if (ArrayLibrary* library = ArrayLibrary::Of(value)) {
-    return {
-        reinterpret_cast<std::uintptr_t>(BorrowFor(type, size, *library, value, call).address())};
+    const Array array = BorrowFor(type, size, *library, value, call, Needs::Address);
+    return {reinterpret_cast<std::uintptr_t>(array.address())};
   }
   const bool may_be_pointer =
       type.is_pointer || (type.kind == Kind::Unknown && size == sizeof(void*));
@@ -90,14 +90,14 @@ Argument KernelSignature::Convert(std::size_t position, nb::handle value, Call& 
 }
 
 Array KernelSignature::Borrow(std::size_t position, nb::handle value, Call& call) const {
-  return About([&] { return Label(position); },
-               [&] {
-                 ArrayLibrary* library = ArrayLibrary::Of(value);
-                 if (library == nullptr)
-                   Refuse(PyExc_TypeError, "takes a DLPack array, but was given {}",
-                          TypeNameOf(value));
-                 return BorrowFor(types_[position], sizes_[position], *library, value, call);
-               });
+  return About(
+      [&] { return Label(position); },
+      [&] {
+        ArrayLibrary* library = ArrayLibrary::Of(value);
+        if (library == nullptr)
+          Refuse(PyExc_TypeError, "takes a DLPack array, but was given {}", TypeNameOf(value));
+        return BorrowFor(types_[position], sizes_[position], *library, value, call, Needs::Layout);
+      });
 }
 
 std::string KernelSignature::Label(std::size_t position) const {

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -15,9 +16,13 @@ constexpr int kInvalidImage = 200;
 FakeDriver fake;  // NOLINT(bugprone-throwing-static-initialization)
 std::array<int, 2> contexts{0, 1};
 std::vector<int> pushed_devices;
+int kept_position = 0;
+void** kept_argument = nullptr;
 
 int Launch(bool is_in_work_items, std::array<unsigned, 3> grid, std::array<unsigned, 3> group,
-           void* stream) {
+           void* stream, void** arguments) {
+  if (void** out = std::exchange(kept_argument, nullptr))
+    *out = *static_cast<void**>(arguments[kept_position]);
   fake.last_launch = {fake.current_device, stream, is_in_work_items, grid, group};
   return fake.launch_result;
 }
@@ -32,6 +37,10 @@ int Give(T* out, T value) {
 
 FakeDriver* GetFakeDriver() { return &fake; }
 const FakeLaunch* GetLastFakeLaunch() { return &fake.last_launch; }
+void KeepNextFakeArgument(int position, void** out) {
+  kept_position = position;
+  kept_argument = out;
+}
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-*)
 #define TWIN(hip, cuda, parameters, ...)         \
@@ -62,8 +71,8 @@ TWIN(hipModuleGetFunction, cuModuleGetFunction, (void** function, void*, const c
 TWIN(hipFuncGetAttribute, cuFuncGetAttribute, (int* value, int, void*), return Give(value, 1024))
 TWIN(hipModuleLaunchKernel, cuLaunchKernel,
      (void*, unsigned x, unsigned y, unsigned z, unsigned i, unsigned j, unsigned k, unsigned,
-      void* stream, void**, void**),
-     return Launch(false, {x, y, z}, {i, j, k}, stream))
+      void* stream, void** arguments, void**),
+     return Launch(false, {x, y, z}, {i, j, k}, stream, arguments))
 TWIN(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor,
      (int* groups, void*, int, std::size_t), return Give(groups, 2))
 UNUSED_TWIN(hipEventQuery, cuEventQuery)
@@ -105,16 +114,16 @@ int hipGetDeviceProperties(kiln::HipDeviceProperties* properties, int device) {
 }
 
 int hipExtModuleLaunchKernel(void* /*function*/, unsigned x, unsigned y, unsigned z, unsigned i,
-                             unsigned j, unsigned k, std::size_t /*lds*/, void* stream, void**,
-                             void**, void*, void*, unsigned) {
-  return Launch(true, {x, y, z}, {i, j, k}, stream);
+                             unsigned j, unsigned k, std::size_t /*lds*/, void* stream,
+                             void** arguments, void**, void*, void*, unsigned) {
+  return Launch(true, {x, y, z}, {i, j, k}, stream, arguments);
 }
 
 int hipModuleLaunchCooperativeKernel(void* /*function*/, unsigned x, unsigned y, unsigned z,
                                      unsigned i, unsigned j, unsigned k, unsigned /*lds*/,
-                                     void* stream, void**) {
+                                     void* stream, void** arguments) {
   ++fake.cooperative_launches;
-  return Launch(false, {x, y, z}, {i, j, k}, stream);
+  return Launch(false, {x, y, z}, {i, j, k}, stream, arguments);
 }
 
 int cuGetErrorName(int /*error*/, const char** name) { return Give(name, "fakeError"); }

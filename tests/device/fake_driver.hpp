@@ -38,3 +38,5 @@ struct FakeDriver {
 extern "C" FakeDriver* GetFakeDriver();
 /// For Python, which cannot lay out a FakeDriver.
 extern "C" const FakeLaunch* GetLastFakeLaunch();
+/// The next launch copies its argument at `position`, which must be a pointer, to `out`.
+extern "C" void KeepNextFakeArgument(int position, void** out);

@@ -39,8 +39,11 @@ capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_
 class GpuArray:
     """Says that it is on a GPU, and keeps the streams that it was asked to be ready on."""
 
-    def __init__(self, device_type, device=0):
+    def __init__(self, device_type, device=0, dtype=np.float32):
         self.device = (device_type, device)
+        self.memory = np.zeros(4, dtype)
+        self.dtype = self.memory.dtype
+        self.data = types.SimpleNamespace(ptr=self.memory.ctypes.data, device_id=device)
         self.streams = []
 
     def __dlpack_device__(self):
@@ -48,7 +51,7 @@ class GpuArray:
 
     def __dlpack__(self, stream=None):
         self.streams.append(stream)
-        capsule = np.zeros(4, np.float32).__dlpack__()
+        capsule = self.memory.__dlpack__()
         device_field = capsule_pointer(capsule, b"dltensor") + ctypes.sizeof(ctypes.c_void_p)
         (ctypes.c_int * 2).from_address(device_field)[:] = self.device
         return capsule
@@ -60,6 +63,7 @@ class Gpu:
         driver = ctypes.CDLL(Path(os.environ["KILN_TEST_BUILD"], "tests/device/fake", library))
         driver.GetLastFakeLaunch.restype = ctypes.POINTER(FakeLaunch)
         self.last_launch = driver.GetLastFakeLaunch().contents
+        self.keep_next_argument = driver.KeepNextFakeArgument
 
     def handle(self, *stream, **settings):
         handle = kiln.Handle(*stream, backend=self.backend, **settings)
@@ -108,6 +112,23 @@ def cupy_array(gpu, monkeypatch):
 def test_a_launch_goes_to_the_current_stream_of_the_arrays_library(gpu, cupy_array):
     add_fill(gpu.handle())(2, cupy_array)
     assert (gpu.last_launch.stream, cupy_array.streams) == (FIRST, [NO_ORDERING])
+
+
+def test_cupy_is_asked_for_a_capsule_only_when_its_attributes_do_not_tell(gpu, cupy_array):
+    fill, cupy_type = add_fill(gpu.handle()), type(cupy_array)
+    fill(2, cupy_array)
+    alike = cupy_type(gpu.device_type)
+    address = ctypes.c_void_p()
+    gpu.keep_next_argument(1, ctypes.byref(address))
+    fill(2, alike)
+    assert (address.value, alike.streams) == (alike.data.ptr, [])
+    fill(2, alike, stream=SECOND)
+    assert alike.streams == [SECOND]
+    for _ in range(2):
+        with pytest.raises(TypeError, match="was given an array of int32"):
+            fill(2, cupy_type(gpu.device_type, dtype=np.int32))
+        with pytest.raises(ValueError, match="is on .* device 1, but the Handle is on .* device 0"):
+            fill(2, cupy_type(gpu.device_type, device=1))
 
 
 def test_another_stream_waits_for_the_arrays_library(gpu, cupy_array):
