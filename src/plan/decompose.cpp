@@ -184,7 +184,15 @@ class ConvolutionParts {
       if (w_.dims[dim].number > 1) part.bounds[index] = y_.dims[dim];
       ++index;
     }
-    InsertChannel(part, {K, filters_, {y_.strides[1], w_.strides[0]}}, convolution_.y);
+    const Dim filter{K, filters_, {y_.strides[1], w_.strides[0]}};
+    // Division by an argument is slow. With the filters innermost, a step's terms can share one.
+    constexpr int kTermsInStep = 32;
+    if (filters_.number % kTermsInStep == 0 &&
+        std::ranges::any_of(phases, [](const Phase& phase) { return phase.taps.varies; })) {
+      part.dims.push_back(filter);
+    } else {
+      InsertChannel(part, filter, convolution_.y);
+    }
     return part;
   }
 

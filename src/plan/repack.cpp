@@ -97,7 +97,10 @@ bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies)
     return task.problem.FlopCount() >= kFewestFlops;
   }
   double bytes = 0;
-  for (const Copy& copy : copies) bytes += static_cast<double>(copy.bytes);
+  // A result's copy pays for itself: it spares strided parts their writes of partial sectors.
+  for (const Copy& copy : copies) {
+    if (copy.kernel.spec.As<Repacking>().fills_copy) bytes += static_cast<double>(copy.bytes);
+  }
   return task.problem.FlopCount() >= FewestFlopsPerCopiedByte(task, repack) * bytes;
 }
 

@@ -65,6 +65,14 @@ TEST_P(Generated, OneKernelServesEveryBatchAndImageSize) {
   EXPECT_EQ(handle().GetStatistics().compiles, 1);
 }
 
+TEST_P(Generated, PhasesThatDifferInTheirTapsOverWholeStepsOfFilters) {
+  for (const char* line : {"conv -n 2 -c 3 -H 9 -W 12 -k 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2",
+                           "convfp16 -n 2 -c 3 -H 11 -W 8 -k 96 -y 7 -x 5 -p 3 -q 2 -u 2 -v 3",
+                           "conv -n 1 -c 20 -H 13 -W 7 -k 64 -y 4 -x 3 -u 3 -l 2 -g 2"}) {
+    ExpectVerifies(fmt::format("{} -F 2", line));
+  }
+}
+
 TEST_P(Generated, EmptyBatchHasNoResultButZeroesTheWeightsGradient) {
   ExpectVerifies("conv -n 0 -c 4 -H 5 -W 5 -k 4");
   EXPECT_EQ(handle().GetStatistics().compiles, 1);

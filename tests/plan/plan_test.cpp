@@ -135,6 +135,19 @@ TEST(Planner, Tf32AndInt8TakeWgmmaWhereBothOperandsCanLieAlongK) {
   const std::string channels_first = "conv --tf32 1 -n 32 -c 256 -k 64 -H 56 -W 56 -F 1";
   EXPECT_THAT(choice(channels_first + " -y 3 -x 3"), Pair("wgmma", Repack::Channels));
   EXPECT_THAT(choice(channels_first + " -y 1 -x 1"), Pair("mma16x8x8tf32", Repack::None));
+  const std::string strided = "conv --tf32 1 -n 32 -k 128 -H 57 -W 57 -y 3 -x 3 -u 2 -v 2 -F 2";
+  EXPECT_THAT(choice(strided + " -c 128"), Pair("wgmma", Repack::Channels));
+  EXPECT_THAT(choice(strided + " -c 16"), Pair("mma16x8x8tf32", Repack::None));
+}
+
+TEST(Planner, PhasesThatDifferInTheirTapsSumWholeStepsOfFiltersForEachTap) {
+  const auto innermost_term = [](const std::string& flags) {
+    const Problem problem = ProblemOf("conv -n 8 -c 3 -H 32 -W 32 -u 2 -v 2 -F 2 " + flags);
+    return Planner(problem, {Target::Parse("gfx942"), 304}).MainPart().Innermost(K)->extent.value;
+  };
+  EXPECT_EQ(innermost_term("-k 64 -y 3 -x 3"), Scalar(64));
+  EXPECT_EQ(innermost_term("-k 72 -y 3 -x 3"), Scalar(2, true));
+  EXPECT_EQ(innermost_term("-k 64 -y 4 -x 4"), Scalar(2));
 }
 
 TEST(Planner, WgmmaDefaultFitsItsTileToTheProblem) {
