@@ -125,15 +125,10 @@ class DirectStrategy {
   }
 
  private:
-  std::int64_t Taps() const {
-    const Tensor& filter = task_.convolution()->w;
-    return filter.ElementCount() / filter.dims[0] / filter.dims[1];
-  }
-
   std::vector<DirectTuning> DefaultsForPixels() const {
     const int widest = WidestVector();
     const bool has_copy = task_.repack != Repack::None;
-    if (has_copy && Taps() <= kFewTaps) return {};
+    if (has_copy && task_.Taps() <= kFewTaps) return {};
     if (!RowDim(parts_.front())) return {{1, widest}};
     if (has_copy) return {{8, std::min(widest, 4)}, {14, std::min(widest, 2)}};
     // The parts of backward data have few taps for rows to share.
@@ -141,7 +136,7 @@ class DirectStrategy {
     if (widest == 1) return {{8}, {7}};
     if (task_.convolution()->groups == 1) return {{4, widest}};
     // Neighbouring threads' weights are far apart, so each load of them must serve many rows.
-    if (task_.IsDepthwise() && Taps() > kFewTaps) return {{14}};
+    if (task_.IsDepthwise() && task_.Taps() > kFewTaps) return {{14}};
     return {{8, std::min(widest, BytesOf(task_.problem.OperandType()) == 1 ? 4 : 2)}};
   }
 
@@ -160,9 +155,10 @@ class DirectStrategy {
       return DirectTuning{rows, vector, runs_along_k ? 32 : lanes, 2};
     };
     constexpr int kFewHeldTaps = 50;
-    if (task_.IsDepthwise() && unsplit.vector > 2 && Taps() * unsplit.vector <= kFewHeldTaps)
+    if (task_.IsDepthwise() && unsplit.vector > 2 && task_.Taps() * unsplit.vector <= kFewHeldTaps)
       return {unsplit, with_rows(4, unsplit.vector)};
-    const bool fits_only_one_channel = Taps() <= kMostHeldTaps && 2 * Taps() > kMostHeldTaps;
+    const bool fits_only_one_channel =
+        task_.Taps() <= kMostHeldTaps && 2 * task_.Taps() > kMostHeldTaps;
     return {unsplit, with_rows(8, std::min(unsplit.vector, fits_only_one_channel ? 1 : 2)),
             with_rows(7, std::min(unsplit.vector, task_.IsDepthwise() ? 4 : 2))};
   }

@@ -121,15 +121,17 @@ struct Planner::View {
       : task(std::move(repacked.problem), std::move(repacked.epilogue), options),
         copies(std::move(repacked.copies)) {
     task.repack = how;
-    const bool is_for_direct = PutsFiltersLast(task, how);
-    if (!options.is_tiled_only && (how == Repack::None || is_for_direct) &&
-        task.problem.quantization.empty())
+    if (PutsFiltersLast(task, how)) {
       strategies.push_back(MakeDirect(task));
-    if (!options.is_tiled_only && !is_for_direct) {
+    } else if (options.is_tiled_only) {
+      strategies.push_back(MakeTiled(task));
+    } else {
+      if (how == Repack::None && task.problem.quantization.empty())
+        strategies.push_back(MakeDirect(task));
       strategies.push_back(MakeWarpSpecialized(task));
       strategies.push_back(MakeInterleaved(task));
+      strategies.push_back(MakeTiled(task));
     }
-    if (!is_for_direct) strategies.push_back(MakeTiled(task));
     std::erase(strategies, nullptr);
   }
 

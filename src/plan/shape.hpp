@@ -47,4 +47,11 @@ inline Shape ImageShape(const Tensor& tensor, bool specializes) {
   return shape;
 }
 
+template <typename TensorOrShape>
+TensorOrShape WithDimsSwapped(TensorOrShape tensor, int first, int second) {
+  std::swap(tensor.dims[first], tensor.dims[second]);
+  std::swap(tensor.strides[first], tensor.strides[second]);
+  return tensor;
+}
+
 }  // namespace kiln

@@ -4,6 +4,8 @@
 #include "problem/float8.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 namespace kiln {
 
@@ -40,6 +42,11 @@ bool Task::SumsPixels() const {
 
 bool Task::IsDepthwise() const {
   return convolution() != nullptr && convolution()->groups > 1 && convolution()->w.dims[1] == 1;
+}
+
+std::int64_t Task::Taps() const {
+  const std::vector<std::int64_t>& dims = convolution()->w.dims;
+  return std::accumulate(dims.begin() + 2, dims.end(), std::int64_t{1}, std::multiplies());
 }
 
 bool Task::HasShortSums() const {

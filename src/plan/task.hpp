@@ -22,6 +22,8 @@ struct Task {
   const Convolution* convolution() const { return std::get_if<Convolution>(&problem.operation); }
   bool SumsPixels() const;
   bool IsDepthwise() const;
+  /// Of a convolution's filter, over all its axes.
+  std::int64_t Taps() const;
   /// Whether each is only a few steps of a tile, at any batch and image size.
   bool HasShortSums() const;
   bool IsOnHost() const { return options.target.backend() == Backend::Host; }

@@ -48,10 +48,8 @@ void ToBatchLast(const Task& task, int position, Repacked& repacked) {
 
 std::optional<Repacked> WithBatchLast(const Task& task) {
   const Convolution& convolution = *task.convolution();
-  const Tensor& w = convolution.w;
-  const bool has_taps = w.ElementCount() > w.dims[0] * w.dims[1];
-  if (!has_taps || convolution.groups > 1 || convolution.x.dims[0] < 2 ||
-      w.dims[1] < kFewestChannels)
+  if (task.Taps() == 1 || convolution.groups > 1 || convolution.x.dims[0] < 2 ||
+      convolution.w.dims[1] < kFewestChannels)
     return std::nullopt;
   Repacked repacked{task.problem, task.epilogue};
   for (const int position : {kInput, kOutput}) ToBatchLast(task, position, repacked);

@@ -72,10 +72,7 @@ Contraction WalkAlongChannels(DataType type, const Shape& source, const Shape& c
   return walk;
 }
 
-void SwapFiltersAndChannels(Tensor& filter) {
-  std::swap(filter.dims[0], filter.dims[1]);
-  std::swap(filter.strides[0], filter.strides[1]);
-}
+void SwapFiltersAndChannels(Tensor& filter) { filter = WithDimsSwapped(filter, 0, 1); }
 
 }  // namespace
 

@@ -21,10 +21,7 @@ inline std::int64_t ChunkOf(DataType copy) { return std::max(8, kChunkBytes / By
 /// Exchanges M and K of a GEMM's A, so that K stands where a convolution has its channels.
 template <typename TensorOrShape>
 TensorOrShape Exchanged(TensorOrShape tensor, bool is_wanted = true) {
-  if (!is_wanted) return tensor;
-  std::swap(tensor.dims[1], tensor.dims[2]);
-  std::swap(tensor.strides[1], tensor.strides[2]);
-  return tensor;
+  return is_wanted ? WithDimsSwapped(std::move(tensor), 1, 2) : tensor;
 }
 
 inline bool IsMatrixA(const Task& task, int position) {

@@ -22,7 +22,7 @@ class SpaceToDepthRepacker {
     constexpr std::int64_t kMostChannels = 64;
     const auto& axes = original_.axes;
     const bool is_dilated = std::ranges::any_of(axes, [](auto axis) { return axis.dilation > 1; });
-    const bool has_taps = original_.w.ElementCount() > original_.w.dims[0] * original_.w.dims[1];
+    const bool has_taps = task_.Taps() > 1;
     const bool writes_x = original_.direction == Direction::BackwardData;
     if (original_.groups > 1 || original_.x.dims[1] >= kFewestChannels || is_dilated || !has_taps ||
         std::ssize(axes) >= kMaxBounds || block_ * channels_ > kMostChannels) {

@@ -63,11 +63,7 @@ void MakeBatchInnermost(Contraction& part) {
   std::rotate(batch, batch + 1, part.dims.end());
 }
 
-Tensor WithBatchAsChannels(Tensor image) {
-  std::swap(image.dims[0], image.dims[1]);
-  std::swap(image.strides[0], image.strides[1]);
-  return image;
-}
+Tensor WithBatchAsChannels(const Tensor& image) { return WithDimsSwapped(image, 0, 1); }
 
 int LastAxis(const Task& task) { return static_cast<int>(task.convolution()->axes.size()) - 1; }
 
