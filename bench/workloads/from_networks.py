@@ -21,16 +21,17 @@ NETWORKS = {
     "fitted": (
         "convnext_small efficientnet_b3 res2net50_26w_4s vgg16 densenet121 xception41 repvgg_b1"
         " swin_small_patch4_window7_224 deit3_large_patch16_384 inception_resnet_v2 dpn68"
-        " mobilevit_s",
-        "bert llama mistral olmo phi roberta",
+        " mobilevit_s mobilenetv3_large_100 inception_v3 resnext50_32x4d maxvit_tiny_tf_224"
+        " hrnet_w32 cspdarknet53 dm_nfnet_f0 beit_base_patch16_384 poolformer_s24 ese_vovnet39b",
+        "bert llama mistral olmo phi roberta gpt2 qwen2 gemma gpt_neox starcoder2 albert",
     ),
     "held_out": (
-        "mobilenetv3_large_100 inception_v3 resnext50_32x4d maxvit_tiny_tf_224 hrnet_w32"
-        " cspdarknet53 dm_nfnet_f0 beit_base_patch16_384 poolformer_s24 ese_vovnet39b",
-        "gpt2 qwen2 gemma gpt_neox starcoder2 albert",
+        "rexnet_150 tf_efficientnetv2_s ghostnet_100 coatnet_0_rw_224 pvt_v2_b2 resnest50d"
+        " selecsls60 cait_s24_224 mixer_b16_224 dla60",
+        "phi3 stablelm gptj granite cohere distilbert",
     ),
 }
-LINES_FOR_NETWORK = {"fitted": 8, "held_out": 6}
+LINES_FOR_NETWORK = {"fitted": 3, "held_out": 6}
 # Less is timed by the launch, and more takes long to search.
 FLOP_RANGE = (2e8, 4e11)
 MOST_ELEMENTS = 1.2e8
