@@ -14,7 +14,7 @@ bool PutsBatchLast(const Task& task) {
   return task.SumsPixels() && task.problem.OperandType() == DataType::F32;
 }
 
-/// Tiles load these types well as they are, so their copies buy only quicker multiplication.
+/// Below this, tiles of the tensors as they are take less time than copies and a quicker pipeline.
 double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
   // From published rates, a copy's traffic takes as long as FMA does for about 32 rows.
   if (repack == Repack::Widen) return 32;
@@ -25,10 +25,24 @@ double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
         static_cast<double>(RoundUp(batch, repack::kImagesInLine)) / static_cast<double>(batch);
     return 100 * waste * waste;
   }
-  // About where WGMMA saves as much time over mma.sync as a copy of f32 takes.
-  if (task.problem.OperandType() == DataType::F32) return 200;
-  // The same for a GEMM of 8 bits, from the published rates of MI300X and H100.
-  return task.convolution() == nullptr ? 1000 : 0;
+  const int bytes = BytesOf(task.problem.OperandType());
+  const bool is_gemm = task.convolution() == nullptr;
+  // From the published rates of MI300X and H100.
+  if (bytes == 1) return is_gemm ? 1000 : 0;
+  // From an H200's timings.
+  if (bytes == 4 || is_gemm) return 200;
+  return task.Taps() == 1 && task.MayUseWgmma() ? 64 : 0;
+}
+
+/// With a small filter the output takes most of the time. If that has its channels first, plain
+/// tiles write it best, and WGMMA would read it from a copy.
+bool RepaysSpaceToDepth(const Task& task) {
+  constexpr std::int64_t kMostWeightsOfSmallFilter = 96;
+  const Convolution& convolution = *task.convolution();
+  if (IsChannelsLast(convolution.y) ||
+      task.Taps() * convolution.w.dims[1] > kMostWeightsOfSmallFilter)
+    return true;
+  return task.SumsPixels() ? !task.MayUseWgmma() : convolution.direction != Direction::Forward;
 }
 
 bool NeedsWidening(const Task& task) {
@@ -45,7 +59,10 @@ bool SuitsTypeAndDirection(const Task& task, Repack repack) {
   if (repack == Repack::Widen) return NeedsWidening(task);
   const DataType type = task.problem.OperandType();
   const Convolution* convolution = task.convolution();
-  if (BytesOf(type) == 2) return convolution != nullptr;
+  if (BytesOf(type) == 2) {
+    const bool has_quick_pipeline = task.MayUseWgmma() || task.HasAmdMatrixInstruction(type);
+    return convolution != nullptr || (repack == Repack::Channels && has_quick_pipeline);
+  }
   if (task.IsDepthwise()) return PutsFiltersLast(task, repack);
   if (repack == Repack::Channels) {
     const bool is_interleaved = BytesOf(type) == 1 && task.HasAmdMatrixInstruction(type) &&
@@ -84,13 +101,7 @@ std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
 
 bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies) {
   if (repack == Repack::None) return true;
-  if (repack == Repack::SpaceToDepth) {
-    // Short sums take longer to write than to find, and with their channels first, plain tiles
-    // write them best.
-    const Convolution& convolution = *task.convolution();
-    return convolution.direction != Direction::Forward || IsChannelsLast(convolution.y) ||
-           !task.HasShortSums();
-  }
+  if (repack == Repack::SpaceToDepth) return RepaysSpaceToDepth(task);
   if (PutsFiltersLast(task, repack)) {
     // About what saves the time of the copy's launch.
     constexpr double kFewestFlops = 1e7;

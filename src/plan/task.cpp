@@ -49,12 +49,6 @@ std::int64_t Task::Taps() const {
   return std::accumulate(dims.begin() + 2, dims.end(), std::int64_t{1}, std::multiplies());
 }
 
-bool Task::HasShortSums() const {
-  constexpr std::int64_t kMostTerms = 96;
-  const Scalar terms = MainPart().sizes[K];
-  return !terms.varies && terms.number <= kMostTerms;
-}
-
 bool Task::Has(std::string_view capability) const {
   const Architecture* architecture = options.target.architecture();
   return architecture != nullptr && architecture->HasCapability(capability);

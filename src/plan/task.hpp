@@ -24,8 +24,6 @@ struct Task {
   bool IsDepthwise() const;
   /// Of a convolution's filter, over all its axes.
   std::int64_t Taps() const;
-  /// Whether each is only a few steps of a tile, at any batch and image size.
-  bool HasShortSums() const;
   bool IsOnHost() const { return options.target.backend() == Backend::Host; }
   bool Has(std::string_view capability) const;
   /// Whatever the layout.

@@ -121,6 +121,36 @@ TEST_P(Strategies, CopiesWithTheirChannelsLast) {
   }
 }
 
+TEST_P(Strategies, CopiesOfUnalignedChannelsThatAreLast) {
+  for (const Problem& problem :
+       ParseLine("convfp16 -n 2 -c 26 -H 5 -W 7 -k 19 -y 3 -x 2 -p 1 -I NHWC -f NHWC -O NHWC")) {
+    PlanOptions options = GpuOptions();
+    options.tuning = Tuning::Parse("fma,tile=32x32x16,waves=2x2,repack");
+    ExpectPlanVerifies(handle(), problem, options);
+  }
+}
+
+TEST_P(Strategies, UnalignedGemmTakesTheQuickPipelineOnCopies) {
+  PlanOptions options = GpuOptions();
+  if (Is(Backend::Host)) options.target = Target::Parse("gfx942");
+  if (MakePlan(ParseLine("64 64 64").at(0), options).tuning.PipelineName() == "tiled")
+    GTEST_SKIP() << "it has no such pipeline";
+  for (const char* line :
+       {"-t f16 -m 40 -n 72 -k 77", "-t bf16 -transB true -g 2 -m 33 -n 35 -k 130",
+        "-t f16 -transA true -m 67 -n 40 -k 71 --bias 1", "-t bf16 -transA true -m 72 -n 41 -k 64",
+        "-t f16 -g 3 -m 35 -n 49 -k 49 --b_strides 0,49,1", "-t i8 -m 40 -n 48 -k 137"}) {
+    const Problem problem = ParseLine(line).at(0);
+    const std::vector<Tuning> space = Planner(problem, options).Space();
+    const auto found = std::ranges::find_if(space, [](const Tuning& tuning) {
+      return tuning.repack == Repack::Channels && tuning.PipelineName() != "tiled";
+    });
+    ASSERT_NE(found, space.end()) << line;
+    PlanOptions tuned = options;
+    tuned.tuning = *found;
+    ExpectPlanVerifies(handle(), problem, tuned);
+  }
+}
+
 class Hopper : public testing::TestWithParam<Trait> {};
 INSTANTIATE_TEST_SUITE_P(With, Hopper, testing::ValuesIn(kWarpSpecializedTraits),
                          testing::PrintToStringParamName());

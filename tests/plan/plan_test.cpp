@@ -140,6 +140,43 @@ TEST(Planner, Tf32AndInt8TakeWgmmaWhereBothOperandsCanLieAlongK) {
   EXPECT_THAT(choice(strided + " -c 16"), Pair("mma16x8x8tf32", Repack::None));
 }
 
+TEST(Planner, CopiesOfSixteenBitsMustHaveEnoughWorkToPayForThem) {
+  const auto repack = [](const std::string& line, const char* target) {
+    return MakePlan(ProblemOf(line), {Target::Parse(target), 132}).tuning.repack;
+  };
+  for (const char* target : {"gfx942", "gfx1100", "sm_90a"}) {
+    SCOPED_TRACE(target);
+    EXPECT_EQ(repack("-t bf16 -m 4096 -n 4096 -k 463", target), Repack::Channels);
+    EXPECT_EQ(repack("-t f16 -transA true -m 50257 -n 768 -k 384", target), Repack::Channels);
+    EXPECT_EQ(repack("-t f16 -g 48 -m 577 -n 64 -k 577", target), Repack::None);
+    // Both operands lie along their rows, so k's end is no obstacle.
+    EXPECT_EQ(repack("-t f16 -transA true -m 4096 -n 4096 -k 463", target), Repack::None);
+  }
+  const std::string weights = "convfp16 -n 32 -H 150 -W 150 -F 4 ";
+  EXPECT_EQ(repack(weights + "-y 1 -x 1 -c 64 -k 128", "sm_90a"), Repack::None);
+  EXPECT_EQ(repack(weights + "-y 1 -x 1 -c 256 -k 512", "sm_90a"), Repack::Channels);
+  EXPECT_EQ(repack(weights + "-y 3 -x 3 -u 2 -v 2 -c 3 -k 64", "sm_90a"), Repack::None);
+  EXPECT_EQ(repack(weights + "-y 7 -x 7 -u 2 -v 2 -c 3 -k 64", "sm_90a"), Repack::SpaceToDepth);
+}
+
+TEST(Planner, WgmmaTilesDoNotDependOnWhetherSizesAreCompiledIn) {
+  for (const char* line :
+       {"-t bf16 -transB true -m 24 -n 4096 -k 4096",
+        "convfp16 -n 2 -c 512 -k 512 -H 8 -W 8 -y 1 -x 1 -F 1",
+        "convfp16 -n 1 -c 256 -k 1024 -H 7 -W 7 -p 1 -q 1 -F 1 -I NHWC -f NHWC -O NHWC"}) {
+    const auto tiles = [&](bool specializes) {
+      std::vector<std::pair<int, int>> sides;
+      const Planner planner(ProblemOf(line), {Target::Parse("sm_90a"), 132, specializes});
+      for (const Tuning& tuning : planner.DefaultTunings()) {
+        const auto& wgmma = std::get<WarpSpecializedTuning>(tuning.pipeline);
+        sides.emplace_back(wgmma.m, wgmma.n);
+      }
+      return sides;
+    };
+    EXPECT_EQ(tiles(true), tiles(false)) << line;
+  }
+}
+
 TEST(Planner, PhasesThatDifferInTheirTapsSumWholeStepsOfFiltersForEachTap) {
   const auto innermost_term = [](const std::string& flags) {
     const Problem problem = ProblemOf("conv -n 8 -c 3 -H 32 -W 32 -u 2 -v 2 -F 2 " + flags);
@@ -159,10 +196,18 @@ TEST(Planner, WgmmaDefaultFitsItsTileToTheProblem) {
     return tuning("convfp16 -n 16 -H 64 -W 64 -p 1 -q 1 " + flags + kChannelsLast);
   };
   EXPECT_LE(tuning("-t bf16 -transB true -m 8 -n 4096 -k 4096").m, 32);
-  EXPECT_EQ(layer("-c 320 -k 320 -F 1").n, 160);
+  EXPECT_EQ(320 % layer("-c 320 -k 320 -F 1").n, 0);
+  EXPECT_EQ(tuning("-t f16 -transB true -g 4096 -m 38 -n 48 -k 40").k, 64);
   EXPECT_TRUE(layer("-c 32 -k 128 -F 4").has_halo);
   EXPECT_EQ(layer("-c 40 -k 64 -F 4").split_k, 132 / 3);
   EXPECT_FALSE(layer("-c 32 -k 128 -u 2 -v 2 -F 4").has_halo);
+}
+
+TEST(Planner, SmallImageWithItsChannelsFirstSplitsLongSums) {
+  const Plan plan = MakePlan(ProblemOf("convfp16 -n 1 -c 1024 -k 256 -H 8 -W 8 -p 1 -q 1 -F 1"),
+                             {Target::Parse("sm_90a"), 132});
+  EXPECT_EQ(plan.tuning.Instruction(), "wgmma");
+  EXPECT_GT(plan.tuning.SplitK(), 1);
 }
 
 TEST(Planner, BatchOfSmallMatricesGetsNoTileThatIsHalfEmpty) {
@@ -302,7 +347,7 @@ TEST_P(FewKernels, ServeEveryBatchAndImageSizeOfALayer) {
   for (const char* layer :
        {"-c 256 -k 256 -y 3 -x 3 -p 1 -q 1", "-c 512 -k 1024 -y 1 -x 1 -u 2 -v 2",
         "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1",
-        "-c 32 -k 32 -g 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2"}) {
+        "-c 32 -k 32 -g 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 1024 -k 512 -y 3 -x 3 -p 1 -q 1"}) {
     for (const char* layout : {kChannelsLast, ""}) {
       std::array<std::vector<KernelSpec>, 3> by_direction;
       for (int shape = 0; shape < 200; ++shape) {
@@ -345,8 +390,10 @@ TEST(Planner, EveryProblemHasAValidDefault) {
        {"host", "gfx900", "gfx908", "gfx942", "gfx950", "gfx1100", "sm_80", "sm_90a"}) {
     for (const Problem& problem : problems) {
       const Planner planner(problem, {Target::Parse(target), 60});
-      ASSERT_EQ(planner.WhyInvalid(planner.DefaultTuning()), std::nullopt)
-          << target << " " << ToLine(problem);
+      std::vector<Tuning> tunings = planner.DefaultTunings();
+      tunings.push_back(planner.DefaultTuning());
+      for (const Tuning& tuning : tunings)
+        ASSERT_EQ(planner.WhyInvalid(tuning), std::nullopt) << target << " " << ToLine(problem);
     }
   }
 }

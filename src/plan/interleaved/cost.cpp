@@ -1,8 +1,7 @@
 // A rough model of a tuning's time, from the pipes' published rates. No card has checked it.
 
+#include "plan/cost.hpp"
 #include "plan/interleaved/strategy.hpp"
-
-#include <cmath>
 
 namespace kiln {
 namespace {
@@ -20,12 +19,6 @@ double MatrixBytesOfKPerCycle(const Task& task) {
     return task.problem.allows_tf32 && task.Has("HasXCC") ? 2 : 0.5;
   if (task.Has("HasMFMA_16x16x32_f16")) return 4;
   return task.Has("HasMFMA_fp8") || task.Has("HasWMMA_f32_16x16x16_f8") ? 2 : 1;
-}
-
-/// Work that overlaps, though never fully.
-double Overlapped(double first, double second, double third = 0) {
-  const auto fourth_power = [](double time) { return time * time * time * time; };
-  return std::sqrt(std::sqrt(fourth_power(first) + fourth_power(second) + fourth_power(third)));
 }
 
 }  // namespace
@@ -52,16 +45,18 @@ double Interleaved::EstimateCycles(const InterleavedTuning& tuning) const {
   const double multiply = results / 256 / unit.simds * depth_bytes / MatrixBytesOfKPerCycle(task_);
   const double lds_bytes =
       (tuning.m * (tuning.waves_n + 1) + tuning.n * (tuning.waves_m + 1)) * depth_bytes;
-  const double step = Overlapped(multiply, lds_bytes / (4.0 * unit.lds_banks * unit.hardware_units),
-                                 pipeline.StageBytes() / kL1BytesPerCycle) +
-                      kCyclesForBarriers / resident;
+  const double step =
+      Concurrent({multiply, lds_bytes / (4.0 * unit.lds_banks * unit.hardware_units),
+                  pipeline.StageBytes() / kL1BytesPerCycle}) +
+      kCyclesForBarriers / resident;
   const bool is_split = tuning.split_k > 1;
   // A unit gets more of the memory's bandwidth while others are idle.
   const double store = results * (is_split ? 4 : BytesOf(task_.problem.Result().type)) /
                        std::min(kL1BytesPerCycle, kDramBytesPerCycle * units * rounds / workgroups);
   // Only another workgroup can hide one's start and its epilogue.
-  const double workgroup = (resident > 1 ? Overlapped(steps * step, store) : steps * step + store) +
-                           kCyclesForPrologue / resident;
+  const double workgroup =
+      (resident > 1 ? Concurrent({steps * step, store}) : steps * step + store) +
+      kCyclesForPrologue / resident;
   const double reduction = kCyclesForLaunch + 4 * workgroups * results / units / kDramBytesPerCycle;
   return rounds * workgroup + (is_split ? reduction : 0);
 }

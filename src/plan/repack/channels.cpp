@@ -72,6 +72,13 @@ Contraction WalkAlongChannels(DataType type, const Shape& source, const Shape& c
   return walk;
 }
 
+/// Whether the quick pipelines can load a GEMM's operand, whose dim 1 is k. They transpose only
+/// 16-bit types.
+bool IsLoadable(const Tensor& matrix) {
+  return HasAlignedChannels(matrix) ||
+         (BytesOf(matrix.type) == 2 && HasAlignedChannels(Exchanged(matrix)));
+}
+
 void SwapFiltersAndChannels(Tensor& filter) { filter = WithDimsSwapped(filter, 0, 1); }
 
 }  // namespace
@@ -98,8 +105,7 @@ void ToChannelsLast(const Task& task, int position, DataType type, Repacked& rep
   Tensor copy = Tensor::ChannelsLast(type, padded);
   const Shape shape = ShapeOf(task, copy, position);
   copy.dims[1] = source.dims[1];
-  const bool is_in_order = IsFloat8(source.type) && type != source.type && source.strides[1] == 1;
-  const auto walk = is_in_order ? WalkAlongChannels : WalkOverChannels;
+  const auto walk = IsChannelsLast(source) ? WalkAlongChannels : WalkOverChannels;
   AddCopy(
       task, position, source, copy, [&](const Shape& own) { return walk(type, own, shape); },
       repacked);
@@ -109,14 +115,23 @@ void ToChannelsLast(const Task& task, int position, DataType type, Repacked& rep
 }
 
 std::optional<Repacked> WithKLast(const Task& task) {
-  if (task.problem.Tensors()[1]->dims[1] < kFewestChannels) return std::nullopt;
+  const auto& [a, b, c] = std::get<Gemm>(task.problem.operation);
+  const std::int64_t k = b.dims[1];
+  const std::array are_loadable{IsLoadable(Exchanged(a)), IsLoadable(b)};
+  if (k < kFewestChannels || (are_loadable[0] && are_loadable[1])) return std::nullopt;
+
+  // Where loads cannot stop at the end of k, both operands need their copies' zeros.
+  const int load_bytes = task.MayUseWgmma() ? TensorMap::kUnitBytes : kChunkBytes;
+  const bool pads_k = k * BytesOf(a.type) % load_bytes != 0 && task.problem.quantization.empty();
   Repacked repacked{task.problem, task.epilogue};
   for (const int position : {0, 1}) {
-    const Tensor& tensor = *task.problem.Tensors()[position];
-    if (!HasAlignedChannels(Exchanged(tensor, position == 0)))
-      ToChannelsLast(task, position, tensor.type, repacked);
+    if (pads_k || !are_loadable[position])
+      ToChannelsLast(task, position, task.problem.Tensors()[position]->type, repacked);
   }
-  if (repacked.copies.empty()) return std::nullopt;
+  if (pads_k) {
+    auto& padded = std::get<Gemm>(repacked.problem.operation);
+    padded.a.dims[2] = padded.b.dims[1] = RoundUp(k, ChunkOf(a.type));
+  }
   return repacked;
 }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 #include <ranges>
+#include <span>
 
 namespace kiln {
 namespace {
@@ -16,6 +17,22 @@ constexpr int kMostThreads = 256;
 constexpr int kLeastRounds = 4;
 constexpr int kLeastStepsInSlice = 8;
 constexpr int kLeastStepsInModelledSlice = 2;
+
+/// A further default for mma.sync. Its m lies along the extent that varies, or else the larger one.
+struct MmaTile {
+  int most_m;
+  int most_n;
+  int depth_bytes;
+  int waves;
+  bool splits_k = false;
+};
+
+// These add most to the plain tiles on the layers of bench/workloads/fitted.txt.
+constexpr MmaTile kMmaTilesForGemm[]{{64, 128, 32, 2}, {32, 64, 32, 2}, {64, 256, 64, 4}};
+constexpr MmaTile kMmaTilesForChannelsLast[]{{32, 128, 128, 4, true}};
+constexpr MmaTile kMmaTilesForChannelsFirst[]{{128, 64, 64, 2}};
+constexpr MmaTile kMmaTilesForWeights[]{
+    {64, 256, 128, 8, true}, {64, 256, 64, 4}, {32, 128, 128, 4, true}};
 
 /// The tile that best trades padding against the reuse that a larger one brings. An extent that
 /// varies counts as long, so that its value does not choose the kernel.
@@ -29,6 +46,8 @@ int FitTile(Scalar size, int least, int most) {
   }
   return best;
 }
+
+bool IsTooDeep(Scalar k, int depth) { return !k.varies && k.number <= depth * 3 / 4; }
 
 void SpreadWaves(TiledTuning& tuning, const Instruction& instruction, int waves) {
   tuning.waves_m = tuning.waves_n = 1;
@@ -96,7 +115,7 @@ TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
                                                                               : 64;
   tuning.k = std::max(LeastDepth(instruction), depth_bytes / BytesOf(task_.problem.OperandType()));
   if (is_mma) {
-    if (!part.sizes[K].varies && part.sizes[K].number <= tuning.k * 3 / 4) tuning.k /= 2;
+    if (IsTooDeep(part.sizes[K], tuning.k)) tuning.k /= 2;
     SpreadWaves(tuning, instruction, std::min(threads, kMostThreads / 2) / instruction.wave_size);
     TiledTuning shallower = tuning;
     shallower.k /= 2;
@@ -111,6 +130,29 @@ TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
   if (std::max(tuning.m, tuning.n) == kLeastTile) return AnyValidTuning();
   return tuning.m >= tuning.n ? TuningForTile(tuning.m / 2, tuning.n)
                               : TuningForTile(tuning.m, tuning.n / 2);
+}
+
+std::vector<TiledTuning> Tiled::MmaTunings() const {
+  const Instruction& instruction = instructions_.front();
+  const int bytes = BytesOf(task_.problem.OperandType());
+  if (instruction.family != Family::Mma || bytes == 1) return {};
+  const auto& sizes = task_.MainPart().sizes;
+  std::span<const MmaTile> tiles = kMmaTilesForChannelsLast;
+  if (sizes[N].varies) tiles = kMmaTilesForChannelsFirst;
+  if (task_.convolution() == nullptr) tiles = kMmaTilesForGemm;
+  if (task_.SumsPixels()) tiles = kMmaTilesForWeights;
+
+  std::vector<TiledTuning> tunings;
+  for (auto [m, n, depth_bytes, waves, splits_k] : tiles) {
+    if (sizes[N].Rank() > sizes[M].Rank()) std::swap(m, n);
+    TiledTuning tuning{instruction.Name(), FitTile(sizes[M], kLeastTile, m),
+                       FitTile(sizes[N], kLeastTile, n), depth_bytes / bytes};
+    while (tuning.k > LeastDepth(instruction) && IsTooDeep(sizes[K], tuning.k)) tuning.k /= 2;
+    SpreadWaves(tuning, instruction, waves);
+    tuning.split_k = splits_k ? 2 : 1;
+    if (!WhyInvalid(tuning) && CompilesQuickly(tuning)) tunings.push_back(tuning);
+  }
+  return tunings;
 }
 
 // A layer has few outcomes whatever its batch and image size.
@@ -134,10 +176,15 @@ std::vector<TiledTuning> Tiled::Defaults() const {
     }
     add(TuningForTile(kSmallTile, kSmallTile));
   }
-  if (!task_.options.allows_workspace) return tunings;
+  const auto can_split = [&](const TiledTuning& tuning) {
+    return task_.options.allows_workspace && (sizes[K].varies || MostSlices(tuning) > 1);
+  };
   for (TiledTuning split_k : {IsModelled() ? tunings.front() : tunings.back(), tunings.back()}) {
     split_k.split_k = 2;
-    if (sizes[K].varies || MostSlices(split_k) > 1) add(split_k);
+    if (can_split(split_k)) add(split_k);
+  }
+  for (const TiledTuning& tuning : MmaTunings()) {
+    if (tuning.split_k == 1 || can_split(tuning)) add(tuning);
   }
   return tunings;
 }
@@ -163,8 +210,11 @@ TiledTuning Tiled::Cheapest(const std::vector<TiledTuning>& defaults) const {
       tunings.push_back(tuning);
       continue;
     }
-    for (const int workgroups_per_unit : {1, 2, 4})
-      tunings.push_back(WithSplitK(tuning, workgroups_per_unit));
+    for (const int workgroups_per_unit : {1, 2, 4}) {
+      // Unsplit, it could be a kernel that is not among the layer's.
+      const TiledTuning split = WithSplitK(tuning, workgroups_per_unit);
+      if (split.split_k > 1) tunings.push_back(split);
+    }
   }
   return std::ranges::min(tunings, {}, [&](const auto& each) { return EstimateCycles(each); });
 }
@@ -199,7 +249,7 @@ std::vector<TiledTuning> Tiled::Space() const {
   const Family family = InstructionOf(TuningForTile(kLargeTile, kLargeTile)).family;
   std::multimap<double, TiledTuning> by_cost;
   const auto add_variants = [&](TiledTuning tuning) {
-    if (WhyInvalid(tuning)) return;
+    if (WhyInvalid(tuning) || !CompilesQuickly(tuning)) return;
     const auto [a, b] = MakeTiling(tuning, part).operands;
     const int most_stages = a.is_async || b.is_async ? 4 : 2;
     const std::int64_t most_split =

@@ -184,6 +184,16 @@ std::optional<std::string> Tiled::WhyTooLarge(const TiledPipeline& tiling,
   return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
 }
 
+// Where k counts pixels, each load's coordinates follow from the last one's. A chain of 64 takes
+// the compilers tens of seconds.
+bool Tiled::CompilesQuickly(const TiledTuning& tuning) const {
+  constexpr int kLongestChain = 32;
+  const Contraction& part = task_.MainPart();
+  if (!task_.SumsPixels() || task_.IsOnHost() || part.BoundCount(part.bounded) == 0) return true;
+  const TiledPipeline tiling = MakeTiling(tuning, part);
+  return LoadsPerThread(tiling.operands[part.bounded], tiling.Threads()) <= kLongestChain;
+}
+
 std::optional<std::string> Tiled::WhyInvalid(const TiledTuning& tuning) const {
   for (const int size : {tuning.m, tuning.n, tuning.k, tuning.waves_m, tuning.waves_n}) {
     if (size < 1 || size > Tuning::kMaxTile || !std::has_single_bit(static_cast<unsigned>(size))) {

@@ -1,65 +1,49 @@
-// A model of a warp-specialised kernel's time, fitted to an H100's and an H200's with no operand in
-// the cache. docs/performance.md has the problems, and says how well it does on others.
+// A model of a warp-specialised kernel's time, fitted to an H200's with no operand in the cache.
+// docs/performance.md has the problems, and says how well it does on others.
 
+#include "plan/cost.hpp"
 #include "plan/warp_specialized/strategy.hpp"
 #include "problem/traffic.hpp"
-
-#include <cmath>
 
 namespace kiln {
 namespace {
 
 // In nanoseconds, on one compute unit.
-constexpr double kForProduct = 1.77e-4;
-constexpr double kForLdsByte = 3.38e-3;
-constexpr double kForFetchedByte = 2.85e-3;
-constexpr double kForResidentByte = 0.0126;
-constexpr double kForCopiedLine = 0.87;
-constexpr double kForCopiedPixel = 1.7;
-constexpr double kForLinePastEdge = 1.06;
-constexpr double kForTransposedLinePastEdge = 0.42;
-constexpr double kFetchLatency = 530;
-constexpr double kForStep = 46;
-constexpr double kForTile = 208;
-constexpr double kForPass = 44;
-constexpr double kForResultByTma = 0.075;
-constexpr double kForResultByThreads = 0.089;
-constexpr double kForStoreByThreads = 0.087;
-constexpr double kForResultFromRegisters = 0.214;
+constexpr double kForProduct = 2.6e-4;
+constexpr double kForLdsByte = 2.9e-3;
+constexpr double kForResidentByte = 9.05e-3;
+constexpr double kForCopiedBox = 13.3;
+constexpr double kForCopiedLine = 0.557;
+constexpr double kForLinePastEdge = 0.901;
+constexpr double kFetchLatency = 238;
+constexpr double kFetchLatencyForBusyUnit = 4.7;
+/// However small the tile, each WGMMA waits for the one before it.
+constexpr double kForByteOfDepth = 0.812;
+constexpr double kForStepInCluster = 20.9;
+constexpr double kForPass = 58.3;
+constexpr double kForResultByTma = 0.0349;
+constexpr double kForResultByThreads = 0.0534;
+constexpr double kForStoreByThreads = 0.0816;
+constexpr double kForStoreFromRegisters = 0.42;
+constexpr double kForPartialSum = 0.105;
 constexpr double kForEpilogueElement = 0.6;
-constexpr double kForMemoryByteOfOneUnit = 7.2e-3;
-constexpr double kToStartCluster = 190;
-constexpr double kToStartSecondWarpgroup = 790;
-/// What a step loses when it must keep time with another workgroup, or with another consumer.
-constexpr double kClusterShare = 0.019;
-constexpr double kPingPongShare = 0.095;
+constexpr double kToStartSecondWarpgroup = 520;
+constexpr double kToStartSecondConsumer = 71.8;
+/// What a step loses when no other warpgroup multiplies while one promotes its sums.
+constexpr double kLonePromotionShare = 0.264;
 /// Of the last write, this share is not hidden by other workgroups' reads.
-constexpr double kLastWriteShare = 0.21;
+constexpr double kLastWriteShare = 0.155;
 
 // And on the whole device.
-constexpr double kForCacheByte = 4.76e-5;
-constexpr double kForMemoryByte = 3e-4;
-constexpr double kForReductionKernel = 740;
-constexpr double kForPartialByte = 5.6e-4;
-/// A kernel sets itself up on the units that the one before leaves idle, if there are enough.
-constexpr double kToSetUp = 390;
-/// Of an operand that several clusters read, these shares come from memory twice: of what they all
-/// ask for at once as they start, and of the whole.
-constexpr double kFirstBytes = 3.4e7;
-constexpr double kRereadShareOfFirst = 0.71;
-constexpr double kRereadShare = 0.072;
-/// The cache serves reads of one line in turn, which tells on a tiny operand.
-constexpr double kForReadOfSameLine = 2.1;
-constexpr double kCacheLineBytes = 128;
-
-/// Work that overlaps, almost fully.
-double Concurrent(std::initializer_list<double> times) {
-  double sum = 0;
-  for (const double time : times) sum += time * time * time * time;
-  return std::sqrt(std::sqrt(sum));
-}
-
-double Real(std::int64_t number) { return static_cast<double>(number); }
+constexpr double kForCacheByte = 5.37e-5;
+/// A line that straddles two of the cache's costs this many times as much.
+constexpr double kStraddleFactor = 2.11;
+constexpr double kForMemoryByte = 1.96e-4;
+/// Of an operand that several clusters read, this share comes from memory twice.
+constexpr double kRereadShare = 0.506;
+constexpr double kForReductionKernel = 779;
+constexpr double kForSlice = 37.5;
+constexpr double kForPartialByte = 3.78e-4;
 
 /// One part of a problem, as it is arranged for a tuning.
 class Estimate {
@@ -72,16 +56,18 @@ class Estimate {
         grid_(spec.grid),
         clusters_{grid_.ClustersAlongM().number, grid_.extents[Grid::OfN].value.number},
         units_(Real(grid_.stride.number * grid_.ClusterSize())),
-        rounds_(Real(CeilDiv(grid_.count.number, grid_.stride.number))) {}
+        rounds_(Real(CeilDiv(grid_.count.number, grid_.stride.number))),
+        warpgroups_(tuning.waves_m * tuning.waves_n) {}
 
   /// `bytes` must pass through memory at least once.
-  double Nanoseconds(double bytes, bool has_window) const {
-    const double multiply = Step(has_window) * Real(spec_.steps.number * pipeline_.taps);
-    const double write = Write();
-    const double later_tile = std::max(multiply, (multiply + write) / tuning_.ping_pong_consumers);
+  double Nanoseconds(double bytes, bool is_stored_by_tma) const {
+    const double multiply = Step() * Real(spec_.steps.number * pipeline_.taps);
+    const double write = Write(is_stored_by_tma);
+    const bool takes_turns = tuning_.ping_pong_consumers > 1;
+    const double later_tile =
+        takes_turns ? Concurrent({multiply, (multiply + write) / 2}) : multiply + write;
     double busy = multiply + write + later_tile * (rounds_ - 1);
     double reread = 0;
-    double queued = 0;
     for (const IndexMap operand : {A, B}) {
       const Ring& ring = pipeline_.rings[operand];
       if (ring.is_resident) {
@@ -89,22 +75,17 @@ class Estimate {
                 task_.options.compute_units;
         continue;
       }
-      const double readers = Real(Readers(operand));
+      const double readers = Real(clusters_[operand == A ? B : A]);
       const double span = Real(task_.TensorOf(spec_.contraction, operand).SpanBytes());
-      const double read = std::min(span, bytes);
-      reread += (kRereadShareOfFirst * std::min(read, kFirstBytes) + kRereadShare * read) *
-                (1 - 1 / readers);
-      queued = std::max(queued, readers * kForReadOfSameLine * kCacheLineBytes / ring.LineBytes());
+      reread += kRereadShare * std::min(span, bytes) * (1 - 1 / readers);
     }
-    const double memory =
-        (bytes + reread) * Concurrent({kForMemoryByte, kForMemoryByteOfOneUnit / units_});
-    return Start() + Concurrent({busy, memory, queued}) + kLastWriteShare * write + Reduction();
+    const double start =
+        (warpgroups_ - 1) * kToStartSecondWarpgroup + (takes_turns ? kToStartSecondConsumer : 0);
+    return start + Overlapped({busy, (bytes + reread) * kForMemoryByte}) + kLastWriteShare * write +
+           Reduction();
   }
 
  private:
-  /// The clusters that need each tile of the operand.
-  std::int64_t Readers(IndexMap operand) const { return clusters_[operand == A ? B : A]; }
-
   /// On average, for the workgroup that meets the edge most often.
   double ShareOfRowsPastEdge(IndexMap operand) const {
     const std::int64_t side = operand == A ? tuning_.m : tuning_.n;
@@ -119,60 +100,62 @@ class Estimate {
            (stays_at_edge ? 1 : std::min(rounds_, Real(clusters)));
   }
 
-  double Step(bool has_window) const {
+  bool DoLinesStraddle(IndexMap operand) const {
+    const Ring& ring = pipeline_.rings[operand];
+    const Dim& across = *spec_.contraction.Innermost(ring.is_along_k ? RowsOf(operand) : K);
+    return across.steps[operand].number % ring.line_elements != 0;
+  }
+
+  double Step() const {
     double filled = 0;
     double fetched = 0;
     double copying = 0;
     double latency = 0;
     for (const IndexMap operand : {A, B}) {
       const Ring& ring = pipeline_.rings[operand];
-      const double share = ring.is_resident ? 0 : ring.has_halo ? 1.0 / pipeline_.taps : 1;
-      const bool is_im2col = has_window && operand == spec_.contraction.bounded;
+      if (ring.is_resident) continue;
+      const double share = ring.has_halo ? 1.0 / pipeline_.taps : 1;
+      const double for_line = kForCopiedLine + kForLinePastEdge * ShareOfRowsPastEdge(operand);
       filled += share * ring.FilledBytes();
-      fetched += share * ring.FilledBytes() / ring.multicast;
-      copying += share * ring.lines * ring.columns / ring.multicast *
-                 ((is_im2col ? kForCopiedPixel : kForCopiedLine) +
-                  (ring.is_along_k ? kForLinePastEdge : kForTransposedLinePastEdge) *
-                      ShareOfRowsPastEdge(operand));
-      latency = std::max(latency, share * kFetchLatency / std::max(1, ring.stages - 1));
+      fetched += share * ring.FilledBytes() / ring.multicast *
+                 (DoLinesStraddle(operand) ? kStraddleFactor : 1);
+      copying += share * ring.columns * (kForCopiedBox + for_line * ring.lines / ring.multicast);
+      latency = std::max(latency, share * (kFetchLatency + kFetchLatencyForBusyUnit * units_) /
+                                      std::max(1, ring.stages - 1));
     }
+    const int depth_bytes = tuning_.k * pipeline_.rings[A].element_bytes;
     // Of 16-bit elements, or as many bytes of others.
-    const double products =
-        tuning_.m * tuning_.n * tuning_.k * pipeline_.rings[A].element_bytes / 2.0;
+    const double products = tuning_.m * tuning_.n * depth_bytes / 2.0;
     const double read =
         2 * products * (1.0 / RightRows(tuning_) + 1.0 / WarpSpecializedPipeline::kLeftRows);
-    const bool takes_turns = tuning_.ping_pong_consumers > 1 && rounds_ > 1;
-    const double pace =
-        1 + (grid_.ClusterSize() - 1) * kClusterShare + (takes_turns ? kPingPongShare : 0);
-    return kForStep + pace * Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
-                                         fetched * kForFetchedByte,
-                                         fetched * units_ * kForCacheByte, copying, latency});
+    const bool promotes_alone = IsFloat8(spec_.TypeOf(A)) && warpgroups_ == 1;
+    return (grid_.ClusterSize() - 1) * kForStepInCluster +
+           (promotes_alone ? 1 + kLonePromotionShare : 1) *
+               Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
+                           fetched * units_ * kForCacheByte, copying, latency,
+                           depth_bytes * kForByteOfDepth});
   }
 
-  double Write() const {
-    double for_result = kForResultFromRegisters;
+  double Write(bool is_by_tma) const {
+    double for_result =
+        spec_.is_partial ? kForPartialSum : kForStoreFromRegisters / spec_.result_vector;
     if (pipeline_.buffers > 0) {
-      const bool is_by_threads = tuning_.has_halo || spec_.result_vector * 2 < kChunkBytes;
       for_result = kForPass / (WarpSpecializedPipeline::kLeftRows * pipeline_.pass_width) +
-                   (is_by_threads ? kForResultByThreads + kForStoreByThreads / spec_.result_vector
-                                  : kForResultByTma);
+                   (is_by_tma ? kForResultByTma
+                              : kForResultByThreads + kForStoreByThreads / spec_.result_vector);
     }
     for (const auto& [operand, tensor] : task_.epilogue.tensors) {
       if (!spec_.is_partial && tensor.dims == task_.problem.Result().dims)
         for_result += kForEpilogueElement;
     }
-    return kForTile + for_result * tuning_.m * tuning_.n / tuning_.waves_m / tuning_.waves_n;
-  }
-
-  double Start() const {
-    return (grid_.ClusterSize() - 1) * kToStartCluster +
-           (tuning_.waves_m * tuning_.waves_n - 1) * kToStartSecondWarpgroup +
-           (2 * units_ > task_.options.compute_units ? kToSetUp : 0);
+    return for_result * tuning_.m * tuning_.n / warpgroups_;
   }
 
   double Reduction() const {
-    const double bytes = 4 * Real(grid_.count.number * grid_.ClusterSize() * tuning_.m * tuning_.n);
-    return spec_.is_partial ? kForReductionKernel + bytes * kForPartialByte : 0;
+    if (!spec_.is_partial) return 0;
+    const auto& sizes = spec_.contraction.sizes;
+    const double bytes = 4 * Real(sizes[Batch].number * sizes[M].number * sizes[N].number);
+    return kForReductionKernel + tuning_.split_k * (kForSlice + bytes * kForPartialByte);
   }
 
   const Task& task_;
@@ -183,6 +166,7 @@ class Estimate {
   std::array<std::int64_t, 2> clusters_;  // Along each operand's rows.
   double units_;
   double rounds_;
+  int warpgroups_;  // That share a tile.
 };
 
 }  // namespace
@@ -192,7 +176,8 @@ double WarpSpecializedStrategy::EstimateNanoseconds(const WarpSpecializedTuning&
   for (const auto& [operand, tensor] : task_.epilogue.tensors)
     bytes += Real(tensor.ElementCount() * BytesOf(tensor.type));
   const KernelSpec spec = Arrange(tuning, MainPart());
-  return Estimate(task_, tuning, spec).Nanoseconds(bytes / Real(std::ssize(parts_)), has_window_);
+  return Estimate(task_, tuning, spec)
+      .Nanoseconds(bytes / Real(std::ssize(parts_)), MapResult(spec).has_value());
 }
 
 }  // namespace kiln

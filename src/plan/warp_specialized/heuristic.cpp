@@ -1,4 +1,4 @@
-// The default tunings, and the space around them.
+// Completes a tuning from its tile, and lists those that a search tries.
 
 #include "plan/warp_specialized/strategy.hpp"
 
@@ -11,12 +11,6 @@ namespace {
 constexpr int kLeastStepsInWgmmaSlice = 4;
 constexpr int kFewestStages = 3;
 constexpr int kMostTilesAhead = 4;
-
-WarpSpecializedTuning Transposed(WarpSpecializedTuning tuning) {
-  std::swap(tuning.m, tuning.n);
-  std::swap(tuning.cluster_m, tuning.cluster_n);
-  return tuning;
-}
 
 }  // namespace
 
@@ -31,8 +25,8 @@ int WarpSpecializedStrategy::DepthFor(const WarpSpecializedTuning& tuning) const
 // A short line takes TMA as long as a whole one, so some padding pays.
 int WarpSpecializedStrategy::DefaultDepthFor(WarpSpecializedTuning tuning) const {
   const int shortest = tuning.k = DepthFor(tuning);
-  if (shortest == WidestLine() || !MainPart().sizes[Batch].Is(1) || !FitWaves(tuning))
-    return shortest;
+  const bool has_groups = task_.convolution() != nullptr && !MainPart().sizes[Batch].Is(1);
+  if (shortest == WidestLine() || has_groups || !FitWaves(tuning)) return shortest;
   const auto padded_to = [&](int depth) {
     tuning.k = depth;
     return RoundUp(Arrange(tuning, MainPart()).contraction.sizes[K].number, depth);
@@ -86,58 +80,6 @@ int WarpSpecializedStrategy::SplitKFor(const WarpSpecializedTuning& tuning) cons
   return Tuning::NearestSplitK(std::min(wanted, possible));
 }
 
-std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Defaults() const {
-  Contraction part = MainPart();
-  if (CanMergeTaps(part)) MergeTaps(part);
-  if (has_window_ && !sums_images_ &&
-      part.Innermost(channel_role_)->extent.value.number < ShortestLine())
-    return {};
-  const bool is_transposed = part.sizes[M].Rank() < part.sizes[N].Rank();
-  const std::int64_t large = part.sizes[is_transposed ? N : M].number;
-  const std::int64_t small = part.sizes[is_transposed ? M : N].number;
-  const Candidates candidates = task_.convolution() == nullptr ? CandidatesForGemm(small)
-                                : task_.SumsPixels()           ? CandidatesForWeights(large, small)
-                                                               : CandidatesForPixels(small);
-
-  std::vector<WarpSpecializedTuning> tunings;
-  for (const Alternatives& alternatives : candidates) {
-    for (WarpSpecializedTuning tuning : alternatives) {
-      if (is_transposed) tuning = Transposed(tuning);
-      // One warpgroup promotes its sums while the other multiplies, so they cannot take turns.
-      if (Promotes()) tuning.ping_pong_consumers = 1;
-      tuning.k = DefaultDepthFor(tuning);
-      if ((tuning.split_k > 1 && !task_.options.allows_workspace) || !FitWaves(tuning) ||
-          !FitStages(tuning))
-        continue;
-      // Of all that a candidate sets, only a halo changes what TMA is asked to map.
-      const bool is_known =
-          std::ranges::count(tunings, tuning.has_halo, &WarpSpecializedTuning::has_halo) != 0;
-      const bool may_differ = parts_.size() > 1 && task_.options.specializes;
-      if ((!is_known || may_differ) && WhyInvalid(tuning)) continue;
-      if (std::ranges::count(tunings, tuning) == 0) tunings.push_back(tuning);
-      break;
-    }
-  }
-  // Fetching the image once for a row of taps beats any other tile, if slices can fill the device.
-  if (task_.SumsPixels() && task_.options.allows_workspace && !tunings.empty() &&
-      tunings.back().has_halo)
-    return {tunings.back()};
-  return tunings;
-}
-
-WarpSpecializedTuning WarpSpecializedStrategy::Choose(
-    const std::vector<WarpSpecializedTuning>& defaults) const {
-  std::multimap<double, WarpSpecializedTuning> by_cost;
-  for (WarpSpecializedTuning tuning : defaults) {
-    if (tuning.split_k > 1) tuning.split_k = std::max(2, SplitKFor(tuning));
-    by_cost.emplace(EstimateNanoseconds(tuning), tuning);
-  }
-  for (const auto& [cost, tuning] : by_cost) {
-    if (!WhyInvalid(tuning)) return tuning;
-  }
-  return defaults.front();  // Valid, with its split as it was.
-}
-
 std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Space() const {
   constexpr std::size_t kMostTunings = 128;
   std::multimap<double, WarpSpecializedTuning> by_cost;
@@ -166,7 +108,7 @@ std::vector<WarpSpecializedTuning> WarpSpecializedStrategy::Space() const {
     }
   };
   const auto sides = [&](Role role) {
-    std::vector<int> extents{16, 32, 64, 96, 128, 160, 192, 224, 256};
+    std::vector<int> extents(kSides.begin(), kSides.end());
     const std::int64_t most =
         RoundUp(MainPart().sizes[role].number, WarpSpecializedPipeline::kLeftRows);
     std::erase_if(extents, [&](int extent) { return extent > most; });

@@ -142,6 +142,11 @@ bool WarpSpecializedStrategy::CanHaveHalo() const {
          part.dims[axis.pixels].steps[axis.bound].Is(1);
 }
 
+bool WarpSpecializedStrategy::HidesNarrowStores() const {
+  constexpr std::int64_t kLongBytesOfK = 4096;
+  return has_window_ && BytesOfK() > kLongBytesOfK;
+}
+
 // Rows get the padding between them as pixels of their own, so that a tap is the same lines further
 // on. One stretch of zeros can end a row and start the next.
 void WarpSpecializedStrategy::AddHalo(KernelSpec& spec) const {
@@ -242,7 +247,9 @@ KernelSpec WarpSpecializedStrategy::Arrange(const WarpSpecializedTuning& tuning,
       pad_to(RowsOf(operand), ring.line_elements);
     }
   }
-  spec.result_vector = task_.VectorWidth(padded, Result, N);
+  // Wide stores suit only some image sizes, so they would double the layer's kernels.
+  const bool has_one_width = padded.sizes[N].varies && HidesNarrowStores();
+  spec.result_vector = has_one_width ? 1 : task_.VectorWidth(padded, Result, N);
   SetGrid(task_, tuning.split_k, spec);
   ArrangeLds(tuning, spec);
   return spec;

@@ -2,6 +2,7 @@
 
 #include "plan/strategy.hpp"
 #include "plan/warp_specialized/maps.hpp"
+#include "plan/warp_specialized/outline.hpp"
 #include "problem/float8.hpp"
 
 namespace kiln {
@@ -14,6 +15,8 @@ inline int RightRows(const WarpSpecializedTuning& tuning) {
 class WarpSpecializedStrategy {
  public:
   static constexpr int kMaxStages = 16;
+  /// Of the tiles that are defaults, or are searched.
+  static constexpr std::array kSides{16, 32, 64, 96, 128, 160, 192, 224, 256};
 
   explicit WarpSpecializedStrategy(const Task& task);
 
@@ -39,6 +42,8 @@ class WarpSpecializedStrategy {
   /// The longest line that wastes little of the role's innermost Dim and divides `within`.
   int LineAlong(const Contraction& part, Role role, int within) const;
   bool CanHaveHalo() const;
+  /// Whether a window's sums are so long that storing one element at a time costs little.
+  bool HidesNarrowStores() const;
   /// For backward weights with a halo.
   int LineOfAllChannels() const;
   int SideForRowOfTaps() const;
@@ -64,19 +69,14 @@ class WarpSpecializedStrategy {
   int SplitKFor(const WarpSpecializedTuning& tuning) const;
   double EstimateNanoseconds(const WarpSpecializedTuning& tuning) const;
 
-  // candidates.cpp: the defaults, in outline.
-  /// The first that fits is taken.
-  using Alternatives = std::vector<WarpSpecializedTuning>;
-  using Candidates = std::vector<Alternatives>;
-  Candidates CandidatesForGemm(std::int64_t fixed) const;
-  /// Forward and backward data.
-  Candidates CandidatesForPixels(std::int64_t fixed) const;
-  Candidates CandidatesForWeights(std::int64_t large, std::int64_t small) const;
-  /// For sizes that give each workgroup many tiles.
-  Alternatives LargeCandidate(std::int64_t fixed) const;
-  bool PrefersHalo(int side) const;
-  std::int64_t BytesOfK() const { return MainPart().sizes[K].number * ElementBytes(); }
+  // defaults.cpp, where m and n are the extents along an Outline's sides.
+  /// Whether an Outline's m is the contraction's N.
+  bool IsTransposed() const;
+  Outlines OutlinesFor(std::int64_t m, std::int64_t n) const;
+  /// Sets all but the depth, the waves, the stages and whether an operand is resident.
+  WarpSpecializedTuning FitSides(const Outline& outline, std::int64_t m, std::int64_t n) const;
 
+  std::int64_t BytesOfK() const { return MainPart().sizes[K].number * ElementBytes(); }
   const Contraction& MainPart() const { return LongestOf(parts_); }
 
   const Task& task_;
