@@ -19,7 +19,7 @@
 namespace kiln {
 
 /// Raise this when the lowering would turn the same spec into code that behaves differently.
-inline constexpr int kGeneratorVersion = 9;
+inline constexpr int kGeneratorVersion = 10;
 /// Raise it to that when the kernels' speeds change so much that tuning records are out of date.
 constexpr int OldestComparableGenerator(Backend backend) { return backend == Backend::Hip ? 4 : 2; }
 

@@ -126,6 +126,19 @@ TEST_P(InterleavedKernels, RandomProblemsAndParameters) {
   }
 }
 
+TEST_P(InterleavedKernels, StepsThatAreNoMultipleOfTheStages) {
+  if (!options->target.architecture()->HasCapability("HasWiderDirectToLds"))
+    GTEST_SKIP() << "it has no loads direct to LDS";
+  for (const char* schedule : {"stages=2", "stages=3", "ping_pong"}) {
+    options->tuning = Tuning::Parse(
+        fmt::format("mfma16x16x32,tile=128x64x64,waves=4x2,pipeline=interleaved,{}", schedule));
+    for (const int k : {56, 312}) {
+      ExpectPlanVerifies(*handle, ParseLine(fmt::format("-t f16 -m 24 -n 40 -k {}", k)).at(0),
+                         *options);
+    }
+  }
+}
+
 TEST_P(InterleavedKernels, PingPong) {
   if (!options->target.architecture()->HasCapability("HasWiderDirectToLds"))
     GTEST_SKIP() << "it has no loads direct to LDS";

@@ -52,6 +52,11 @@ TEST_P(DefaultKernels, HaveNoSpills) {
   for (const char* size : {"-n 32 -H 28 -W 28 -_ 3 -! 8 -$ 1 -p 1 -I NDHWC -f NDHWC -O NDHWC",
                            "-n 1 -H 9000 -W 9000 -I NHWC -f NHWC -O NHWC"})
     problems.push_back(ParseLine(fmt::format("convbfp16 -c 256 -k 256 -q 1 -F 4 {}", size)).at(0));
+  // Odd numbers of steps, of which gfx950's loop takes two at a time.
+  problems.push_back(ParseLine("-t f16 -transB true -m 8192 -n 8192 -k 4100").at(0));
+  problems.push_back(
+      ParseLine("convfp16 -n 64 -H 28 -W 28 -c 64 -k 512 -p 1 -q 1 -F 1 -I NHWC -f NHWC -O NHWC")
+          .at(0));
   const std::size_t always_lowered = problems.size();
   std::ranges::move(Workloads(), std::back_inserter(problems));
   ASSERT_GT(problems.size(), 150);

@@ -62,6 +62,14 @@ class AmdInstructions final : public AmdMemory {
     ir_.Make<mlir::ROCDL::SetPrioOp>(static_cast<std::uint16_t>(priority));
   }
 
+  Int OpaqueConstant(int number) override {
+    const Value value = ir_.Constant(number).value();
+    auto call = ir_.Make<mlir::LLVM::InlineAsmOp>(mlir::TypeRange(value.getType()),
+                                                  mlir::ValueRange{value}, "", "=s,0", false, false,
+                                                  mlir::LLVM::TailCallKind::None, nullptr, nullptr);
+    return {ir_, call.getResult(0)};
+  }
+
   Int WaveIndex() override {
     const Int wave = machine_.ThreadIndex() / spec_.instruction().wave_size;
     return {ir_, ir_.Make<mlir::ROCDL::ReadfirstlaneOp>(wave.value().getType(), wave.value())};

@@ -41,6 +41,8 @@ class AmdMemory {
   /// Has LLVM put that many instructions of the pipe next, of those since the last SchedBarrier.
   virtual void SchedGroup(Pipe pipe, int count) = 0;
   virtual void SetPriority(int priority) = 0;
+  /// A constant that LLVM cannot fold.
+  virtual Int OpaqueConstant(int number) = 0;
   /// In a scalar register.
   virtual Int WaveIndex() = 0;
   /// Counted afresh, so that no register need hold it until then.

@@ -43,6 +43,7 @@ class AmdMemoryModel final : public AmdMemory {
   void BareBarrier() override { machine_.Barrier(); }
   void SchedGroup(Pipe /*pipe*/, int /*count*/) override {}
   void SetPriority(int /*priority*/) override {}
+  Int OpaqueConstant(int number) override { return ir_.Constant(number); }
   Int WaveIndex() override { return machine_.ThreadIndex() / spec_.instruction().wave_size; }
   Int LaneIndex() override { return machine_.ThreadIndex() % spec_.instruction().wave_size; }
 

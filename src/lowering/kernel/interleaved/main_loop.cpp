@@ -202,15 +202,16 @@ class InterleavedKernel {
   }
 
   /// The loop has a step for each stage, so that their addresses are constants. A count that is not
-  /// compiled in is made up with steps of zeros.
+  /// compiled in is made up with steps of zeros. Odd steps come before the loop, since after it
+  /// they make LLVM spill.
   void RepeatOverStages(llvm::function_ref<void(Int turn, int stage)> body) {
     const int stages = pipeline_.stages;
     const auto known = slice_.count.AsConstant();
+    const auto odd = static_cast<int>(known.value_or(0) % stages);
+    for (int turn = 0; turn < odd; ++turn) body(slice_.count.Like(turn), turn);
     wave_.Repeat((slice_.count + (known ? 0 : stages - 1)) / stages, [&](Int round) {
-      for (int stage = 0; stage < stages; ++stage) body(round * stages + stage, stage);
+      for (int turn = odd; turn < odd + stages; ++turn) body(round * stages + turn, turn % stages);
     });
-    for (int stage = 0; stage < known.value_or(0) % stages; ++stage)
-      body(slice_.count / stages * stages + stage, stage);
   }
 
   const Kernel& kernel_;

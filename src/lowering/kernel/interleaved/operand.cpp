@@ -12,6 +12,7 @@ OperandPath::OperandPath(const Kernel& kernel, IndexMap operand, const Kernel::T
       tile_(pipeline_.operands[operand]),
       addresses_(kernel, operand, tile, first_step),
       lds_(kernel.machine.Lds()),
+      first_stage_(StageStart(0)),
       wave_(memory_.WaveIndex()) {
   const Int thread = kernel.machine.ThreadIndex();
   const Instruction& instruction = pipeline_.instruction;
@@ -21,18 +22,24 @@ OperandPath::OperandPath(const Kernel& kernel, IndexMap operand, const Kernel::T
   read.row = read.row +
              (operand == A ? wave / pipeline_.waves_n : wave % pipeline_.waves_n) * instruction.m;
   own_read_ = tile_.ByteAddress(read);
+  // LLVM would add the start to each read's offset, and hold those past 16 bits in registers.
+  if (BytesBefore() > 0 && BytesBefore() + tile_.Bytes() * pipeline_.stages > 1 << 16)
+    first_stage_ = ir_.Advance(lds_, memory_.OpaqueConstant(BytesBefore()));
 }
 
 // An operand's stages lie together, so that an instruction's 16-bit offset reaches further.
+int OperandPath::BytesBefore() const {
+  return operand_ == A ? 0 : pipeline_.operands[A].Bytes() * pipeline_.stages;
+}
+
 Value OperandPath::StageStart(int stage) const {
-  const int before = operand_ == A ? 0 : pipeline_.operands[A].Bytes() * pipeline_.stages;
-  return ir_.Advance(lds_, ir_.Constant(before + stage * tile_.Bytes()));
+  return ir_.Advance(lds_, ir_.Constant(BytesBefore() + stage * tile_.Bytes()));
 }
 
 Value OperandPath::Address(int stage, Int own, OperandTile::Position<int> move) const {
   constexpr int kPermutedBits = (OperandTile::kLine - 1) * kChunkBytes;
   const int bits = tile_.ByteAddress(move);
-  return ir_.Advance(ir_.Advance(StageStart(0), own ^ (bits & kPermutedBits)),
+  return ir_.Advance(ir_.Advance(first_stage_, own ^ (bits & kPermutedBits)),
                      own.Like((bits & ~kPermutedBits) + stage * tile_.Bytes()));
 }
 

@@ -23,6 +23,7 @@ class OperandPath {
   Values Read(int stage, int tile, int k) const;
 
  private:
+  int BytesBefore() const;
   Value StageStart(int stage) const;
   /// `own` is a lane's ByteAddress, and has no bit in common with the move.
   Value Address(int stage, Int own, OperandTile::Position<int> move) const;
@@ -35,6 +36,7 @@ class OperandPath {
   const OperandTile& tile_;
   TileAddresses addresses_;
   Value lds_;
+  Value first_stage_;
   Int wave_;
   Int own_write_;
   Int own_read_;
