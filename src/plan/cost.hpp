@@ -11,14 +11,14 @@ namespace kiln {
 inline double Real(std::int64_t number) { return static_cast<double>(number); }
 
 /// The time of work that overlaps, though never fully.
-inline double Overlapped(std::initializer_list<double> times) {
+inline double PartlyOverlapped(std::initializer_list<double> times) {
   double sum = 0;
   for (const double time : times) sum += time * time;
   return std::sqrt(sum);
 }
 
 /// The time of work that overlaps almost fully.
-inline double Concurrent(std::initializer_list<double> times) {
+inline double MostlyOverlapped(std::initializer_list<double> times) {
   double sum = 0;
   for (const double time : times) sum += time * time * time * time;
   return std::sqrt(std::sqrt(sum));

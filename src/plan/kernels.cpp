@@ -232,6 +232,7 @@ void AddPart(const Task& task, KernelSpec spec, std::vector<PlannedKernel>& kern
     KernelSpec reduction = task.SpecFor(SplitKReduction(), spec.contraction);
     reduction.contraction.ClearOperands();
     reduction.has_wide_offsets = spec.has_wide_offsets;
+    // That pipeline may narrow its stores to save kernels, which the sum must not add again.
     if (spec.Is<WarpSpecializedPipeline>()) reduction.result_vector = spec.result_vector;
     sum = ReductionKernel(task, std::move(reduction), slices);
     sum->partial_sums = elements;

@@ -198,11 +198,10 @@ std::pair<Planner::Way, std::vector<Tuning>> Planner::DefaultWay() const {
 
 std::vector<Tuning> Planner::DefaultTunings() const {
   auto [chosen, tunings] = DefaultWay();
-  // A larger size may repay the copies that this one does not.
   for (const Way& way : Ways()) {
     if (way.strategy == chosen.strategy) break;
-    if (way.repack != Repack::Channels && way.repack != Repack::Widen) continue;
-    std::ranges::move(way.Defaults(), std::back_inserter(tunings));
+    if (MayRepayCopiesAtAnotherSize(views_.front()->task, way.repack, FindView(way.repack)->copies))
+      std::ranges::move(way.Defaults(), std::back_inserter(tunings));
   }
   return tunings;
 }

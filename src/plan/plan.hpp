@@ -35,6 +35,8 @@ struct PlanOptions {
   std::optional<Tuning> tuning{};
   /// In one launch. HIP counts them in 32 bits.
   std::int64_t max_work_items = (std::int64_t{1} << 32) - 1;
+  /// Copies can take far more workspace than split-K.
+  bool allows_repacking = true;
 };
 
 struct PlannedTensorMap {

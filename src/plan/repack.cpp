@@ -25,24 +25,34 @@ double FewestFlopsPerCopiedByte(const Task& task, Repack repack) {
         static_cast<double>(RoundUp(batch, repack::kImagesInLine)) / static_cast<double>(batch);
     return 100 * waste * waste;
   }
+  // The figure for 8 bits is from the published rates of MI300X and H100, and the others from an
+  // H200's timings.
   const int bytes = BytesOf(task.problem.OperandType());
-  const bool is_gemm = task.convolution() == nullptr;
-  // From the published rates of MI300X and H100.
-  if (bytes == 1) return is_gemm ? 1000 : 0;
-  // From an H200's timings.
-  if (bytes == 4 || is_gemm) return 200;
-  return task.Taps() == 1 && task.MayUseWgmma() ? 64 : 0;
+  if (task.convolution() == nullptr) return bytes == 1 ? 1000 : 200;
+  if (bytes == 4) return 200;
+  return bytes == 2 && task.Taps() == 1 && task.MayUseWgmma() ? 64 : 0;
 }
 
-/// With a small filter the output takes most of the time. If that has its channels first, plain
-/// tiles write it best, and WGMMA would read it from a copy.
+bool CopiesMatrices(const Task& task, Repack repack) {
+  return repack == Repack::Channels && task.convolution() == nullptr;
+}
+
+bool Repays(const Task& task, Repack repack, std::int64_t bytes) {
+  return task.problem.FlopCount() >=
+         FewestFlopsPerCopiedByte(task, repack) * static_cast<double>(bytes);
+}
+
+/// With a small filter the output takes most of the time, and its layout decides.
 bool RepaysSpaceToDepth(const Task& task) {
   constexpr std::int64_t kMostWeightsOfSmallFilter = 96;
   const Convolution& convolution = *task.convolution();
   if (IsChannelsLast(convolution.y) ||
       task.Taps() * convolution.w.dims[1] > kMostWeightsOfSmallFilter)
     return true;
-  return task.SumsPixels() ? !task.MayUseWgmma() : convolution.direction != Direction::Forward;
+  // WGMMA would need a copy of it as well.
+  if (task.SumsPixels()) return !task.MayUseWgmma();
+  // Plain tiles write it best.
+  return convolution.direction != Direction::Forward;
 }
 
 bool NeedsWidening(const Task& task) {
@@ -86,8 +96,8 @@ std::optional<Repacked> MakeCopies(const Task& task, Repack how) {
 
 std::optional<Repacked> TryToRepack(const Task& task, Repack repack) {
   const PlanOptions& options = task.options;
-  if (!options.allows_workspace || options.is_tiled_only || task.IsOnHost() ||
-      !SuitsTypeAndDirection(task, repack) || task.decomposition.parts.empty()) {
+  if (!options.allows_workspace || !options.allows_repacking || options.is_tiled_only ||
+      task.IsOnHost() || !SuitsTypeAndDirection(task, repack) || task.decomposition.parts.empty()) {
     return std::nullopt;
   }
   auto repacked = MakeCopies(task, repack);
@@ -107,12 +117,24 @@ bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies)
     constexpr double kFewestFlops = 1e7;
     return task.problem.FlopCount() >= kFewestFlops;
   }
-  double bytes = 0;
+  std::int64_t bytes = 0;
   // A result's copy pays for itself: it spares strided parts their writes of partial sectors.
   for (const Copy& copy : copies) {
-    if (copy.kernel.spec.As<Repacking>().fills_copy) bytes += static_cast<double>(copy.bytes);
+    if (copy.kernel.spec.As<Repacking>().fills_copy) bytes += copy.bytes;
   }
-  return task.problem.FlopCount() >= FewestFlopsPerCopiedByte(task, repack) * bytes;
+  if (!CopiesMatrices(task, repack)) return Repays(task, repack, bytes);
+  // Frameworks do not expect a GEMM to double its operands' memory.
+  constexpr std::int64_t kMostBytes = 1 << 30;
+  constexpr std::int64_t kBytesAsSlowAsLaunch = 1 << 20;
+  return bytes <= kMostBytes &&
+         Repays(task, repack, bytes + std::ssize(copies) * kBytesAsSlowAsLaunch);
+}
+
+bool MayRepayCopiesAtAnotherSize(const Task& task, Repack repack, std::span<const Copy> copies) {
+  if (!CopiesMatrices(task, repack)) return repack == Repack::Channels || repack == Repack::Widen;
+  // Only A's copy grows with m, as the work does.
+  const auto of_a = std::ranges::find(copies, 0, &Copy::tensor);
+  return of_a == copies.end() || Repays(task, repack, of_a->bytes);
 }
 
 }  // namespace kiln

@@ -24,6 +24,7 @@ std::optional<Repacked> TryToRepack(const Task& task, Repack repack);
 
 /// Whether the default may repack so. The search tries it in any case.
 bool RepaysCopies(const Task& task, Repack repack, std::span<const Copy> copies);
+bool MayRepayCopiesAtAnotherSize(const Task& task, Repack repack, std::span<const Copy> copies);
 
 /// Such a copy is only for the direct pipeline.
 inline bool PutsFiltersLast(const Task& task, Repack repack) {

@@ -138,7 +138,9 @@ TEST_P(Strategies, UnalignedGemmTakesTheQuickPipelineOnCopies) {
   for (const char* line :
        {"-t f16 -m 40 -n 72 -k 77", "-t bf16 -transB true -g 2 -m 33 -n 35 -k 130",
         "-t f16 -transA true -m 67 -n 40 -k 71 --bias 1", "-t bf16 -transA true -m 72 -n 41 -k 64",
-        "-t f16 -g 3 -m 35 -n 49 -k 49 --b_strides 0,49,1", "-t i8 -m 40 -n 48 -k 137"}) {
+        "-t f16 -g 3 -m 35 -n 49 -k 49 --b_strides 0,49,1", "-t i8 -m 40 -n 48 -k 137",
+        "-t f16 -g 2 -m 35 -n 48 -k 68 --a_strides 0,68,1",
+        "-t f16 -transB true -m 40 -n 48 -k 70 --a_strides 0,71,1 --b_strides 0,1,72"}) {
     const Problem problem = ParseLine(line).at(0);
     const std::vector<Tuning> space = Planner(problem, options).Space();
     const auto found = std::ranges::find_if(space, [](const Tuning& tuning) {

@@ -1,7 +1,9 @@
 #include "ops/generated/tuned.hpp"
 
 #include "conformance/device_test.hpp"
+#include "ops/generated/packed_plans.hpp"
 #include "random_plan.hpp"
+#include "store/pack.hpp"
 #include "tuning/scripted.hpp"
 
 namespace kiln::test {
@@ -44,6 +46,32 @@ TEST_P(Tuned, KeepsWithinTheWorkspaceOnOffer) {
   EXPECT_EQ(LoadTuned(handle(), problem, {.workspace_bytes = 0}).executable.plan().workspace_bytes,
             0);
   EXPECT_EQ(Search(problem, {.workspace_bytes = 0}).executable.plan().workspace_bytes, 0);
+}
+
+TEST(PlanWithin, GivesUpCopiesBeforeSplitK) {
+  const GeneratedPtr gemm = DefineGenerated(ParseLine("-t f16 -m 512 -n 512 -k 100001").at(0));
+  const auto within = [&](std::size_t megabytes) {
+    const auto [plan, parameters] =
+        PlanWithin(*gemm, {Target::Parse("gfx942"), 304}, megabytes << 20);
+    EXPECT_LE(plan.workspace_bytes, megabytes << 20);
+    return std::tuple(parameters, plan.tuning.repack, plan.tuning.SplitK() > 1);
+  };
+  EXPECT_THAT(within(512), testing::FieldsAre("default", Repack::Channels, true));
+  EXPECT_THAT(within(32), testing::FieldsAre("default,unrepacked", Repack::None, true));
+  EXPECT_THAT(within(1), testing::FieldsAre("default,unsplit", Repack::None, false));
+}
+
+TEST_P(Tuned, PacksUnsplitPlanStandsInForAnUnrepackedOne) {
+  const GeneratedPtr gemm = DefineGenerated(problem);
+  const PlanOptions options = PlanOptionsFor(handle());
+  const Plan plan = gemm->PlanOf(options, kUnsplitParameters);
+  PackWriter writer;
+  writer.Add(gemm->PlanKey(), StoredPlan::Of(*gemm, options, kUnsplitParameters, plan).Write());
+  settings.packs = {{sandbox.Write("plans.kpack", writer.Finish())}};
+  const Handle reader(settings);
+  const PackedPlans packed(reader, *gemm, 0);
+  EXPECT_NE(packed.Find(kUnrepackedParameters), nullptr);
+  EXPECT_EQ(packed.Find(kDefaultParameters), nullptr);
 }
 
 TEST_P(Tuned, RecordOfAnotherGeneratorIsANearMatch) {

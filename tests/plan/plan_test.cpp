@@ -2,6 +2,7 @@
 
 #include "common/helpers.hpp"
 #include "lowering/random_problem.hpp"
+#include "plan/any_size.hpp"
 #include "problem/lines.hpp"
 
 #include <fmt/format.h>
@@ -115,7 +116,7 @@ TEST(Planner, Tf32AndInt8TakeWgmmaWhereBothOperandsCanLieAlongK) {
     return std::pair(tuning.Instruction(), tuning.repack);
   };
   using testing::Pair;
-  const std::string sides = " -m 512 -n 512 -k 512";
+  const std::string sides = " -m 1024 -n 1024 -k 1024";
   EXPECT_THAT(choice("-t i8 -transB true" + sides), Pair("wgmma", Repack::None));
   EXPECT_THAT(choice("-t f32 --tf32 1 -transB true" + sides), Pair("wgmma", Repack::None));
   EXPECT_THAT(choice("-t f32 --tf32 1" + sides), Pair("wgmma", Repack::Channels));
@@ -149,6 +150,9 @@ TEST(Planner, CopiesOfSixteenBitsMustHaveEnoughWorkToPayForThem) {
     EXPECT_EQ(repack("-t bf16 -m 4096 -n 4096 -k 463", target), Repack::Channels);
     EXPECT_EQ(repack("-t f16 -transA true -m 50257 -n 768 -k 384", target), Repack::Channels);
     EXPECT_EQ(repack("-t f16 -g 48 -m 577 -n 64 -k 577", target), Repack::None);
+    EXPECT_EQ(repack("-t f16 -m 512 -n 512 -k 100", target), Repack::None);
+    EXPECT_EQ(repack("-t f16 -transA true -m 4 -n 256 -k 64", target), Repack::None);
+    EXPECT_EQ(repack("-t bf16 -m 32768 -n 768 -k 50257", target), Repack::None);
     // Both operands lie along their rows, so k's end is no obstacle.
     EXPECT_EQ(repack("-t f16 -transA true -m 4096 -n 4096 -k 463", target), Repack::None);
   }
@@ -157,6 +161,31 @@ TEST(Planner, CopiesOfSixteenBitsMustHaveEnoughWorkToPayForThem) {
   EXPECT_EQ(repack(weights + "-y 1 -x 1 -c 256 -k 512", "sm_90a"), Repack::Channels);
   EXPECT_EQ(repack(weights + "-y 3 -x 3 -u 2 -v 2 -c 3 -k 64", "sm_90a"), Repack::None);
   EXPECT_EQ(repack(weights + "-y 7 -x 7 -u 2 -v 2 -c 3 -k 64", "sm_90a"), Repack::SpaceToDepth);
+}
+
+TEST(Planner, GemmWithPaddedRowsIsCopiedWhereLoadsCannotStopAtTheirEnds) {
+  const std::string line = "-t f16 -m 4096 -n 4095 -k 4096 --b_strides 0,4096,1";
+  EXPECT_EQ(PlannerOf(line, "gfx942").DefaultTuning().PipelineName(), "interleaved");
+  EXPECT_EQ(PlannerOf(line, "sm_90a").DefaultTuning().repack, Repack::None);
+}
+
+TEST(Planner, MatrixThatServesTheWholeBatchIsCopiedOnce) {
+  for (const char* sides :
+       {"-m 1001 -n 512 --a_strides 0,1,1001", "-m 512 -n 1001 --b_strides 0,1001,1"}) {
+    const Plan plan = MakePlan(ProblemOf(fmt::format("-t f16 -g 256 -k 1024 {}", sides)),
+                               {Target::Parse("gfx942"), 304});
+    EXPECT_EQ(plan.workspace_bytes, 1001 * 1024 * 2) << sides;
+  }
+}
+
+TEST(Planner, KernelsForAnySizeLeaveOutCopiesThatNoSizeRepays) {
+  const auto copies = [](const char* line) {
+    return std::ranges::count_if(
+        KernelsToLoadForAnySize(ProblemOf(line), {Target::Parse("gfx942"), 304}),
+        [](const KernelSpec& spec) { return spec.Is<Repacking>(); });
+  };
+  EXPECT_EQ(copies("-t f16 -m 8 -n 64 -k 577"), 0);
+  EXPECT_GT(copies("-t f16 -m 8 -n 1024 -k 577"), 0);
 }
 
 TEST(Planner, WgmmaTilesDoNotDependOnWhetherSizesAreCompiledIn) {
@@ -196,7 +225,7 @@ TEST(Planner, WgmmaDefaultFitsItsTileToTheProblem) {
     return tuning("convfp16 -n 16 -H 64 -W 64 -p 1 -q 1 " + flags + kChannelsLast);
   };
   EXPECT_LE(tuning("-t bf16 -transB true -m 8 -n 4096 -k 4096").m, 32);
-  EXPECT_EQ(320 % layer("-c 320 -k 320 -F 1").n, 0);
+  EXPECT_THAT(layer("-c 320 -k 320 -F 1").n, testing::AnyOf(64, 160));
   EXPECT_EQ(tuning("-t f16 -transB true -g 4096 -m 38 -n 48 -k 40").k, 64);
   EXPECT_TRUE(layer("-c 32 -k 128 -F 4").has_halo);
   EXPECT_EQ(layer("-c 40 -k 64 -F 4").split_k, 132 / 3);

@@ -96,10 +96,12 @@ class ContractionDefinition final : public GeneratedDefinition {
 
   double FlopCount() const override { return problem_.FlopCount(); }
 
-  // All but the two defaults are specialised to the shape.
+  // All but the defaults are specialised to the shape.
   Plan PlanOf(PlanOptions options, std::string_view parameters) const override {
     if (parameters == kUnsplitParameters) {
       options.allows_workspace = false;
+    } else if (parameters == kUnrepackedParameters) {
+      options.allows_repacking = false;
     } else if (parameters != kDefaultParameters) {
       options.specializes = true;
       options.tuning = Tuning::Parse(parameters);

@@ -9,6 +9,8 @@ namespace kiln {
 /// The parameters that stand for the default plan, whose kernels serve any batch, image size or
 /// length.
 inline constexpr std::string_view kDefaultParameters = "default";
+/// The same with no repacking. A pack's unsplit plan can stand in for it.
+inline constexpr std::string_view kUnrepackedParameters = "default,unrepacked";
 /// The same with no split or repacking, and so with no workspace.
 inline constexpr std::string_view kUnsplitParameters = "default,unsplit";
 

@@ -46,7 +46,8 @@ const LaunchPlan* PackedPlans::Find(std::string_view parameters) const {
   const auto found = std::ranges::find_if(plans_, [&](const StoredPlan& stored) {
     return stored.parameters == parameters && IsForThisDevice(stored);
   });
-  return found == plans_.end() ? nullptr : &found->plan;
+  if (found != plans_.end()) return &found->plan;
+  return parameters == kUnrepackedParameters ? Find(kUnsplitParameters) : nullptr;
 }
 
 std::optional<Executable> PackedPlans::Load(std::string_view parameters, Match match) const {
@@ -59,7 +60,7 @@ std::optional<Executable> PackedPlans::Load(std::string_view parameters, Match m
       Log(LogLevel::Info, "ignoring a packed plan of {}: {}", stored.problem, error.what());
     }
   }
-  return std::nullopt;
+  return parameters == kUnrepackedParameters ? Load(kUnsplitParameters, match) : std::nullopt;
 }
 
 void NotePlan(const Handle& handle, const GeneratedDefinition& definition,

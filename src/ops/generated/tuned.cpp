@@ -202,6 +202,12 @@ std::pair<Plan, std::string_view> PlanWithin(const GeneratedDefinition& definiti
                                              std::size_t workspace_bytes) {
   Plan plan = definition.PlanOf(options, kDefaultParameters);
   if (plan.workspace_bytes <= workspace_bytes) return {std::move(plan), kDefaultParameters};
+  if (plan.tuning.repack != Repack::None) {
+    plan = definition.PlanOf(options, kUnrepackedParameters);
+    // With no workspace, it is the unsplit one.
+    if (plan.workspace_bytes > 0 && plan.workspace_bytes <= workspace_bytes)
+      return {std::move(plan), kUnrepackedParameters};
+  }
   return {definition.PlanOf(options, kUnsplitParameters), kUnsplitParameters};
 }
 

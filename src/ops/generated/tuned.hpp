@@ -17,7 +17,7 @@ inline constexpr std::string_view kGeneratedKernel = "generated";
 
 RecordKey RecordKeyOf(const Handle& handle, const GeneratedDefinition& definition);
 
-/// The default plan, or if that needs more workspace, the one with none; and its parameters.
+/// The default plan and its parameters. To fit the workspace it gives up repacking, then split-K.
 std::pair<Plan, std::string_view> PlanWithin(const GeneratedDefinition& definition,
                                              const PlanOptions& options,
                                              std::size_t workspace_bytes);

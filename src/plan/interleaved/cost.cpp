@@ -28,10 +28,9 @@ double Interleaved::EstimateCycles(const InterleavedTuning& tuning) const {
   const InterleavedPipeline pipeline = MakePipeline(tuning, main_part_);
   const ComputeUnit& unit = architecture_.compute_unit;
   const double units = task_.options.compute_units;
-  const auto workgroups = static_cast<double>(WorkgroupCount(tuning) * tuning.split_k);
+  const double workgroups = Real(WorkgroupCount(tuning) * tuning.split_k);
   const double rounds = std::ceil(workgroups / units);
-  const auto steps =
-      static_cast<double>(CeilDiv(CeilDiv(sizes[K].number, tuning.k), tuning.split_k));
+  const double steps = Real(CeilDiv(CeilDiv(sizes[K].number, tuning.k), tuning.split_k));
 
   const auto [accumulators, others] = EstimateRegisters(pipeline);
   const auto resident =
@@ -46,8 +45,8 @@ double Interleaved::EstimateCycles(const InterleavedTuning& tuning) const {
   const double lds_bytes =
       (tuning.m * (tuning.waves_n + 1) + tuning.n * (tuning.waves_m + 1)) * depth_bytes;
   const double step =
-      Concurrent({multiply, lds_bytes / (4.0 * unit.lds_banks * unit.hardware_units),
-                  pipeline.StageBytes() / kL1BytesPerCycle}) +
+      MostlyOverlapped({multiply, lds_bytes / (4.0 * unit.lds_banks * unit.hardware_units),
+                        pipeline.StageBytes() / kL1BytesPerCycle}) +
       kCyclesForBarriers / resident;
   const bool is_split = tuning.split_k > 1;
   // A unit gets more of the memory's bandwidth while others are idle.
@@ -55,7 +54,7 @@ double Interleaved::EstimateCycles(const InterleavedTuning& tuning) const {
                        std::min(kL1BytesPerCycle, kDramBytesPerCycle * units * rounds / workgroups);
   // Only another workgroup can hide one's start and its epilogue.
   const double workgroup =
-      (resident > 1 ? Concurrent({steps * step, store}) : steps * step + store) +
+      (resident > 1 ? MostlyOverlapped({steps * step, store}) : steps * step + store) +
       kCyclesForPrologue / resident;
   const double reduction = kCyclesForLaunch + 4 * workgroups * results / units / kDramBytesPerCycle;
   return rounds * workgroup + (is_split ? reduction : 0);

@@ -72,11 +72,19 @@ Contraction WalkAlongChannels(DataType type, const Shape& source, const Shape& c
   return walk;
 }
 
+/// The quick pipelines' loads cannot stop part way.
+bool IsWholeLoads(const Task& task, std::int64_t elements) {
+  const int load_bytes = task.MayUseWgmma() ? TensorMap::kUnitBytes : kChunkBytes;
+  return elements * BytesOf(task.problem.OperandType()) % load_bytes == 0;
+}
+
 /// Whether the quick pipelines can load a GEMM's operand, whose dim 1 is k. They transpose only
 /// 16-bit types.
-bool IsLoadable(const Tensor& matrix) {
-  return HasAlignedChannels(matrix) ||
-         (BytesOf(matrix.type) == 2 && HasAlignedChannels(Exchanged(matrix)));
+bool IsLoadable(const Task& task, const Tensor& matrix) {
+  const auto is_along_dim_1 = [&](const Tensor& tensor) {
+    return HasAlignedChannels(tensor) && IsWholeLoads(task, tensor.dims[1]);
+  };
+  return is_along_dim_1(matrix) || (BytesOf(matrix.type) == 2 && is_along_dim_1(Exchanged(matrix)));
 }
 
 void SwapFiltersAndChannels(Tensor& filter) { filter = WithDimsSwapped(filter, 0, 1); }
@@ -95,9 +103,9 @@ bool HasAlignedChannels(const Tensor& tensor) {
 void ToChannelsLast(const Task& task, int position, DataType type, Repacked& repacked) {
   Tensor& tensor = TensorAt(repacked.problem, position);
   Tensor source = Exchanged(tensor, IsMatrixA(task, position));
-  // A GEMM's B that serves the whole batch is copied once.
+  // A matrix that serves the whole batch is copied once.
   const std::int64_t batch = source.dims[0];
-  const bool is_shared = task.convolution() == nullptr && position == 1 && source.strides[0] == 0;
+  const bool is_shared = task.convolution() == nullptr && source.strides[0] == 0;
   if (is_shared) source.dims[0] = 1;
 
   std::vector<std::int64_t> padded = source.dims;
@@ -117,12 +125,11 @@ void ToChannelsLast(const Task& task, int position, DataType type, Repacked& rep
 std::optional<Repacked> WithKLast(const Task& task) {
   const auto& [a, b, c] = std::get<Gemm>(task.problem.operation);
   const std::int64_t k = b.dims[1];
-  const std::array are_loadable{IsLoadable(Exchanged(a)), IsLoadable(b)};
+  const std::array are_loadable{IsLoadable(task, Exchanged(a)), IsLoadable(task, b)};
   if (k < kFewestChannels || (are_loadable[0] && are_loadable[1])) return std::nullopt;
 
-  // Where loads cannot stop at the end of k, both operands need their copies' zeros.
-  const int load_bytes = task.MayUseWgmma() ? TensorMap::kUnitBytes : kChunkBytes;
-  const bool pads_k = k * BytesOf(a.type) % load_bytes != 0 && task.problem.quantization.empty();
+  // Both operands then need their copies' zeros. Scales and zero points describe only the true k.
+  const bool pads_k = !IsWholeLoads(task, k) && task.problem.quantization.empty();
   Repacked repacked{task.problem, task.epilogue};
   for (const int position : {0, 1}) {
     if (pads_k || !are_loadable[position])

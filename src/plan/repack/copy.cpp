@@ -35,7 +35,7 @@ void AddCopy(const Task& task, int position, const Tensor& tensor, const Tensor&
                          .front()};
   spec.contraction.tensors.fill(position);
   spec.contraction.CountSizes();
-  if (!is_result && copy.type != tensor.type)
+  if (!is_result && (task.convolution() == nullptr || copy.type != tensor.type))
     spec.As<Repacking>().load_width = spec.contraction.VectorWidth(A, M, WidestAccess(tensor));
   SetEpilogue(epilogue, tensor, A, spec);
   const std::int64_t workgroups = CeilDiv(spec.contraction.sizes[N].number, kPlainThreads);

@@ -86,18 +86,18 @@ double Tiled::EstimateCycles(const TiledTuning& tuning) const {
   const int lead = std::ranges::all_of(tiling.operands, &Staging::is_async) ? tuning.stages - 1 : 1;
   const double latency = kLoadLatency / lead + kPaceOfLoneWave * work * simds_for_wave;
   const double fragments = (m * (tuning.waves_n + 1) + n * (tuning.waves_m + 1)) * k * bytes;
-  const double step =
-      Overlapped({work * std::max(1.0, simds_for_wave / resident), fragments / kLdsBytesPerCycle,
-                  (m + n) * k * bytes / kCacheBytesPerCycle, latency / resident});
+  const double step = PartlyOverlapped(
+      {work * std::max(1.0, simds_for_wave / resident), fragments / kLdsBytesPerCycle,
+       (m + n) * k * bytes / kCacheBytesPerCycle, latency / resident});
   const int result_bytes = is_partial ? 4 : BytesOf(task_.problem.Result().type);
   const double store = m * n *
                        (result_bytes / kStoredBytesPerCycle +
                         kCyclesForStore / lanes / task_.VectorWidth(part, Result, N));
   const double workgroup =
-      Overlapped({(steps + tuning.stages - 1) * step, store}) + set_up / resident;
+      PartlyOverlapped({(steps + tuning.stages - 1) * step, store}) + set_up / resident;
   const double memory = BytesTouched(task_.problem) * kCyclesForMemoryByte /
                         Real(std::max<std::ptrdiff_t>(1, std::ssize(task_.decomposition.parts)));
-  return Overlapped({workgroups_per_unit * workgroup, memory}) + sum;
+  return PartlyOverlapped({workgroups_per_unit * workgroup, memory}) + sum;
 }
 
 }  // namespace kiln

@@ -135,7 +135,8 @@ TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
 std::vector<TiledTuning> Tiled::MmaTunings() const {
   const Instruction& instruction = instructions_.front();
   const int bytes = BytesOf(task_.problem.OperandType());
-  if (instruction.family != Family::Mma || bytes == 1) return {};
+  // Without WGMMA, tiles serve every layer, and more of them would mean too many kernels.
+  if (instruction.family != Family::Mma || bytes == 1 || !HasWgmma(task_.options.target)) return {};
   const auto& sizes = task_.MainPart().sizes;
   std::span<const MmaTile> tiles = kMmaTilesForChannelsLast;
   if (sizes[N].varies) tiles = kMmaTilesForChannelsFirst;

@@ -65,7 +65,7 @@ class Estimate {
     const double write = Write(is_stored_by_tma);
     const bool takes_turns = tuning_.ping_pong_consumers > 1;
     const double later_tile =
-        takes_turns ? Concurrent({multiply, (multiply + write) / 2}) : multiply + write;
+        takes_turns ? MostlyOverlapped({multiply, (multiply + write) / 2}) : multiply + write;
     double busy = multiply + write + later_tile * (rounds_ - 1);
     double reread = 0;
     for (const IndexMap operand : {A, B}) {
@@ -81,8 +81,8 @@ class Estimate {
     }
     const double start =
         (warpgroups_ - 1) * kToStartSecondWarpgroup + (takes_turns ? kToStartSecondConsumer : 0);
-    return start + Overlapped({busy, (bytes + reread) * kForMemoryByte}) + kLastWriteShare * write +
-           Reduction();
+    return start + PartlyOverlapped({busy, (bytes + reread) * kForMemoryByte}) +
+           kLastWriteShare * write + Reduction();
   }
 
  private:
@@ -131,9 +131,9 @@ class Estimate {
     const bool promotes_alone = IsFloat8(spec_.TypeOf(A)) && warpgroups_ == 1;
     return (grid_.ClusterSize() - 1) * kForStepInCluster +
            (promotes_alone ? 1 + kLonePromotionShare : 1) *
-               Concurrent({products * kForProduct, (read + filled) * kForLdsByte,
-                           fetched * units_ * kForCacheByte, copying, latency,
-                           depth_bytes * kForByteOfDepth});
+               MostlyOverlapped({products * kForProduct, (read + filled) * kForLdsByte,
+                                 fetched * units_ * kForCacheByte, copying, latency,
+                                 depth_bytes * kForByteOfDepth});
   }
 
   double Write(bool is_by_tma) const {

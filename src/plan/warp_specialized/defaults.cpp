@@ -23,6 +23,10 @@ int FitSide(std::int64_t extent, int most, int other) {
   return std::ranges::min(WarpSpecializedStrategy::kSides, {}, cost);
 }
 
+Outlines AtMost(std::size_t count, Outlines outlines) {
+  return outlines.first(std::min(count, outlines.size()));
+}
+
 WarpSpecializedTuning Transposed(WarpSpecializedTuning tuning) {
   std::swap(tuning.m, tuning.n);
   std::swap(tuning.cluster_m, tuning.cluster_n);
@@ -48,16 +52,16 @@ Outlines WarpSpecializedStrategy::OutlinesFor(std::int64_t m, std::int64_t n) co
   if (task_.SumsPixels()) {
     const Outlines outlines = OutlinesForWeights(sizes[Batch].number * m * n);
     // Smaller batches need the tiled kernels as well.
-    if (sums_images_) return outlines.first(2);
-    if (has_copies) return outlines.first(5);
+    if (sums_images_) return AtMost(2, outlines);
+    if (has_copies) return AtMost(5, outlines);
     // With the channels first, images that TMA cannot read need other kernels.
-    return outlines.first(IsChannelsLast(task_.convolution()->x) ? 7 : 3);
+    return AtMost(IsChannelsLast(task_.convolution()->x) ? 7 : 3, outlines);
   }
   if (IsTransposed() && HidesNarrowStores()) return OutlinesForLongChannelsFirst(n);
   if (IsTransposed()) return OutlinesForChannelsFirst(n, CanHaveHalo());
   const Outlines outlines = OutlinesForChannelsLast(n, BytesOfK());
-  if (has_copies) return outlines.first(4);
-  return outlines.first(task_.decomposition.has_gaps ? 6 : 7);
+  if (has_copies) return AtMost(4, outlines);
+  return AtMost(task_.decomposition.has_gaps ? 6 : 7, outlines);
 }
 
 WarpSpecializedTuning WarpSpecializedStrategy::FitSides(const Outline& outline, std::int64_t m,
