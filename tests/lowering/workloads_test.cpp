@@ -57,6 +57,9 @@ TEST_P(DefaultKernels, HaveNoSpills) {
   problems.push_back(
       ParseLine("convfp16 -n 64 -H 28 -W 28 -c 64 -k 512 -p 1 -q 1 -F 1 -I NHWC -f NHWC -O NHWC")
           .at(0));
+  // With 64 filters, RDNA's f32 tile has the fewest threads for its checks of padding.
+  for (const char* filter : {"-y 11 -x 11 -p 2 -q 2 -u 4 -v 4", "-_ 3 -! 8 -$ 1 -p 1 -q 1"})
+    problems.push_back(ParseLine(fmt::format("conv -n 64 -c 16 -k 64 -F 4 {}", filter)).at(0));
   const std::size_t always_lowered = problems.size();
   std::ranges::move(Workloads(), std::back_inserter(problems));
   ASSERT_GT(problems.size(), 150);

@@ -168,13 +168,14 @@ std::optional<std::string> Tiled::WhyTooLarge(const TiledPipeline& tiling,
                        tiling.LdsBytes());
   }
 
-  // On AMD, each check of a bound leaves a mask of lanes in scalar registers.
-  constexpr int kMostMaskRegisters = 64;
+  // On AMD, each check of a bound leaves a mask of lanes in scalar registers. With blocks, a wave's
+  // loads often share their k, whose coordinates are then held there too.
+  const int most_mask_registers = tiling.instruction.HasBlocks() ? 24 : 64;
   const Architecture* architecture = task_.options.target.architecture();
   const int checks = LoadsPerThread(tiling.operands[part.bounded], tiling.Threads()) *
                      part.BoundCount(part.bounded);
   if (architecture != nullptr && architecture->registers.max_sgprs != 0 &&
-      checks * tiling.instruction.wave_size / 32 > kMostMaskRegisters) {
+      checks * tiling.instruction.wave_size / 32 > most_mask_registers) {
     return fmt::format("{} checks for padding in each step would spill scalar registers", checks);
   }
 
