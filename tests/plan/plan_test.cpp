@@ -163,6 +163,25 @@ TEST(Planner, CopiesOfSixteenBitsMustHaveEnoughWorkToPayForThem) {
   EXPECT_EQ(repack(weights + "-y 7 -x 7 -u 2 -v 2 -c 3 -k 64", "sm_90a"), Repack::SpaceToDepth);
 }
 
+TEST(Planner, WidelyDilatedLayerFetchesItsImageForManyFiltersAtOnce) {
+  const std::string layer = "convfp16 -n 32 -c 1024 -k 256 -H 33 -W 33 -p 6 -q 6 -l 6 -j 6 -F ";
+  const auto tuning = [&](const char* direction) {
+    return PlannerOf(layer + direction, "sm_90a").DefaultTuning().ToString();
+  };
+  EXPECT_THAT(tuning("1"), testing::HasSubstr("tile=256x128"));
+  EXPECT_THAT(tuning("2"), testing::HasSubstr("tile=256x128"));
+  EXPECT_THAT(tuning("4"), testing::HasSubstr("cluster=2x1"));
+}
+
+TEST(Planner, MmaDefaultSpreadsLoadsThatCheckForPadding) {
+  const Planner planner =
+      PlannerOf("convbfp16 -n 100 -c 3 -H 32 -W 32 -k 32 -y 5 -x 5 -p 2 -q 2 -F 1", "sm_90a");
+  for (const Tuning& tuning : planner.DefaultTunings()) {
+    const auto& tiled = std::get<TiledTuning>(tuning.pipeline);
+    EXPECT_LE(tiled.n * tiled.k / (32 * tiled.waves_m * tiled.waves_n), 32) << tuning.ToString();
+  }
+}
+
 TEST(Planner, GemmWithPaddedRowsIsCopiedWhereLoadsCannotStopAtTheirEnds) {
   const std::string line = "-t f16 -m 4096 -n 4095 -k 4096 --b_strides 0,4096,1";
   EXPECT_EQ(PlannerOf(line, "gfx942").DefaultTuning().PipelineName(), "interleaved");
@@ -376,7 +395,8 @@ TEST_P(FewKernels, ServeEveryBatchAndImageSizeOfALayer) {
   for (const char* layer :
        {"-c 256 -k 256 -y 3 -x 3 -p 1 -q 1", "-c 512 -k 1024 -y 1 -x 1 -u 2 -v 2",
         "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1",
-        "-c 32 -k 32 -g 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 1024 -k 512 -y 3 -x 3 -p 1 -q 1"}) {
+        "-c 32 -k 32 -g 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 1024 -k 512 -y 3 -x 3 -p 1 -q 1",
+        "-c 512 -k 256 -y 3 -x 3 -p 6 -q 6 -l 6 -j 6"}) {
     for (const char* layout : {kChannelsLast, ""}) {
       std::array<std::vector<KernelSpec>, 3> by_direction;
       for (int shape = 0; shape < 200; ++shape) {

@@ -120,7 +120,7 @@ TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
     TiledTuning shallower = tuning;
     shallower.k /= 2;
     for (const TiledTuning& each : {tuning, shallower}) {
-      if (!WhyInvalid(each)) return each;
+      if (!WhyInvalid(each) && !HasManyCheckedLoads(each)) return each;
     }
   }
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);
@@ -151,7 +151,7 @@ std::vector<TiledTuning> Tiled::MmaTunings() const {
     while (tuning.k > LeastDepth(instruction) && IsTooDeep(sizes[K], tuning.k)) tuning.k /= 2;
     SpreadWaves(tuning, instruction, waves);
     tuning.split_k = splits_k ? 2 : 1;
-    if (!WhyInvalid(tuning) && CompilesQuickly(tuning)) tunings.push_back(tuning);
+    if (!WhyInvalid(tuning) && !HasManyCheckedLoads(tuning)) tunings.push_back(tuning);
   }
   return tunings;
 }
@@ -250,7 +250,9 @@ std::vector<TiledTuning> Tiled::Space() const {
   const Family family = InstructionOf(TuningForTile(kLargeTile, kLargeTile)).family;
   std::multimap<double, TiledTuning> by_cost;
   const auto add_variants = [&](TiledTuning tuning) {
-    if (WhyInvalid(tuning) || !CompilesQuickly(tuning)) return;
+    if (WhyInvalid(tuning)) return;
+    // Where k counts pixels, those loads form a chain that takes tens of seconds to compile.
+    if (task_.SumsPixels() && HasManyCheckedLoads(tuning)) return;
     const auto [a, b] = MakeTiling(tuning, part).operands;
     const int most_stages = a.is_async || b.is_async ? 4 : 2;
     const std::int64_t most_split =

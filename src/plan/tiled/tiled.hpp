@@ -27,7 +27,7 @@ class Tiled {
   TiledTuning TuningForTile(int most_m, int most_n) const;
   TiledTuning AnyValidTuning() const;
   std::vector<TiledTuning> MmaTunings() const;
-  bool CompilesQuickly(const TiledTuning& tuning) const;
+  bool HasManyCheckedLoads(const TiledTuning& tuning) const;
   /// Whether EstimateCycles has been fitted to this vendor's GPUs, and so may choose the default.
   bool IsModelled() const;
   TiledTuning Cheapest(const std::vector<TiledTuning>& defaults) const;

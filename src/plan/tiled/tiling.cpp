@@ -185,14 +185,13 @@ std::optional<std::string> Tiled::WhyTooLarge(const TiledPipeline& tiling,
   return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
 }
 
-// Where k counts pixels, each load's coordinates follow from the last one's. A chain of 64 takes
-// the compilers tens of seconds.
-bool Tiled::CompilesQuickly(const TiledTuning& tuning) const {
-  constexpr int kLongestChain = 32;
+// With 64 in a thread, the checks for padding take longer than the products.
+bool Tiled::HasManyCheckedLoads(const TiledTuning& tuning) const {
+  constexpr int kMostLoads = 32;
   const Contraction& part = task_.MainPart();
-  if (!task_.SumsPixels() || task_.IsOnHost() || part.BoundCount(part.bounded) == 0) return true;
+  if (task_.IsOnHost() || part.BoundCount(part.bounded) == 0) return false;
   const TiledPipeline tiling = MakeTiling(tuning, part);
-  return LoadsPerThread(tiling.operands[part.bounded], tiling.Threads()) <= kLongestChain;
+  return LoadsPerThread(tiling.operands[part.bounded], tiling.Threads()) > kMostLoads;
 }
 
 std::optional<std::string> Tiled::WhyInvalid(const TiledTuning& tuning) const {

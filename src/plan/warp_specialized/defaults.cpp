@@ -27,6 +27,10 @@ Outlines AtMost(std::size_t count, Outlines outlines) {
   return outlines.first(std::min(count, outlines.size()));
 }
 
+bool IsWidelyDilated(const Convolution& convolution) {
+  return std::ranges::all_of(convolution.axes, [](const auto& axis) { return axis.dilation >= 4; });
+}
+
 WarpSpecializedTuning Transposed(WarpSpecializedTuning tuning) {
   std::swap(tuning.m, tuning.n);
   std::swap(tuning.cluster_m, tuning.cluster_n);
@@ -49,6 +53,8 @@ Outlines WarpSpecializedStrategy::OutlinesFor(std::int64_t m, std::int64_t n) co
   const bool has_copies = task_.repack != Repack::None;
   if (task_.convolution() == nullptr)
     return sizes[Batch].Is(1) ? OutlinesForGemm(n, BytesOfK()) : OutlinesForBatchedGemm();
+  if (n >= 256 && task_.Taps() > 1 && IsWidelyDilated(*task_.convolution()))
+    return OutlinesForDilated(task_.SumsPixels());
   if (task_.SumsPixels()) {
     const Outlines outlines = OutlinesForWeights(sizes[Batch].number * m * n);
     // Smaller batches need the tiled kernels as well.

@@ -205,4 +205,13 @@ Outlines OutlinesForWeights(std::int64_t weights) {
   return weights <= 1 << 18 ? Outlines(kSome) : kMany;
 }
 
+// No fitted network has such a layer. On an H200, large ones are up to 1.5 times as quick with a
+// first tile that fetches the image for 256 filters at once.
+Outlines OutlinesForDilated(bool sums_pixels) {
+  static constexpr Outline kResults[]{
+      {128, 256, ClusterM}, {64, 256, PingPong}, {64, 128, PingPong}, {64, 128, SplitK}};
+  static constexpr Outline kWeights[]{{192, 128, SplitK | ClusterN}, {128, 64}};
+  return sums_pixels ? Outlines(kWeights) : kResults;
+}
+
 }  // namespace kiln

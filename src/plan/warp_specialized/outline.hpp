@@ -35,5 +35,6 @@ Outlines OutlinesForChannelsLast(std::int64_t channels, std::int64_t bytes_of_k)
 Outlines OutlinesForChannelsFirst(std::int64_t channels, bool can_have_halo);
 Outlines OutlinesForLongChannelsFirst(std::int64_t channels);
 Outlines OutlinesForWeights(std::int64_t weights);
+Outlines OutlinesForDilated(bool sums_pixels);
 
 }  // namespace kiln
