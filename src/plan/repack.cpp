@@ -64,7 +64,7 @@ bool NeedsWidening(const Task& task) {
 }
 
 /// But for a depthwise filter, other types than the 16-bit ones are copied only for a pipeline that
-/// cannot transpose them.
+/// cannot load them.
 bool SuitsTypeAndDirection(const Task& task, Repack repack) {
   if (repack == Repack::Widen) return NeedsWidening(task);
   const DataType type = task.problem.OperandType();

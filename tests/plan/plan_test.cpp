@@ -396,7 +396,8 @@ TEST_P(FewKernels, ServeEveryBatchAndImageSizeOfALayer) {
        {"-c 256 -k 256 -y 3 -x 3 -p 1 -q 1", "-c 512 -k 1024 -y 1 -x 1 -u 2 -v 2",
         "-c 128 -k 128 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 64 -k 256 -y 1 -x 1",
         "-c 32 -k 32 -g 32 -y 3 -x 3 -p 1 -q 1 -u 2 -v 2", "-c 1024 -k 512 -y 3 -x 3 -p 1 -q 1",
-        "-c 512 -k 256 -y 3 -x 3 -p 6 -q 6 -l 6 -j 6"}) {
+        "-c 512 -k 256 -y 3 -x 3 -p 6 -q 6 -l 6 -j 6",
+        "-c 128 -k 256 -y 3 -x 3 -p 6 -q 6 -l 6 -j 6"}) {
     for (const char* layout : {kChannelsLast, ""}) {
       std::array<std::vector<KernelSpec>, 3> by_direction;
       for (int shape = 0; shape < 200; ++shape) {

@@ -119,9 +119,9 @@ TiledTuning Tiled::TuningForTile(int most_m, int most_n) const {
     SpreadWaves(tuning, instruction, std::min(threads, kMostThreads / 2) / instruction.wave_size);
     TiledTuning shallower = tuning;
     shallower.k /= 2;
-    for (const TiledTuning& each : {tuning, shallower}) {
-      if (!WhyInvalid(each) && !HasManyCheckedLoads(each)) return each;
-    }
+    const bool is_valid = !WhyInvalid(tuning);
+    if ((!is_valid || HasManyCheckedLoads(tuning)) && !WhyInvalid(shallower)) return shallower;
+    if (is_valid) return tuning;
   }
   SpreadWaves(tuning, instruction, threads / instruction.wave_size);
 

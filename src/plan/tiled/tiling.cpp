@@ -185,7 +185,7 @@ std::optional<std::string> Tiled::WhyTooLarge(const TiledPipeline& tiling,
   return fmt::format("it needs about {} registers, and a thread can have {}", registers, budget);
 }
 
-// With 64 in a thread, the checks for padding take longer than the products.
+// A thread with that many loads spends longer on their checks for padding than on its products.
 bool Tiled::HasManyCheckedLoads(const TiledTuning& tuning) const {
   constexpr int kMostLoads = 32;
   const Contraction& part = task_.MainPart();

@@ -27,8 +27,13 @@ Outlines AtMost(std::size_t count, Outlines outlines) {
   return outlines.first(std::min(count, outlines.size()));
 }
 
+/// Along two axes or more, as in the layers that the list was timed on.
 bool IsWidelyDilated(const Convolution& convolution) {
-  return std::ranges::all_of(convolution.axes, [](const auto& axis) { return axis.dilation >= 4; });
+  int axes = 0;
+  for (std::size_t axis = 0; axis < convolution.axes.size(); ++axis) {
+    if (convolution.w.dims[2 + axis] > 1 && convolution.axes[axis].dilation >= 4) ++axes;
+  }
+  return axes >= 2;
 }
 
 WarpSpecializedTuning Transposed(WarpSpecializedTuning tuning) {
@@ -53,7 +58,8 @@ Outlines WarpSpecializedStrategy::OutlinesFor(std::int64_t m, std::int64_t n) co
   const bool has_copies = task_.repack != Repack::None;
   if (task_.convolution() == nullptr)
     return sizes[Batch].Is(1) ? OutlinesForGemm(n, BytesOfK()) : OutlinesForBatchedGemm();
-  if (n >= 256 && task_.Taps() > 1 && IsWidelyDilated(*task_.convolution()))
+  const bool has_one_width_of_store = task_.SumsPixels() || !IsTransposed() || HidesNarrowStores();
+  if (n >= 256 && has_one_width_of_store && IsWidelyDilated(*task_.convolution()))
     return OutlinesForDilated(task_.SumsPixels());
   if (task_.SumsPixels()) {
     const Outlines outlines = OutlinesForWeights(sizes[Batch].number * m * n);

@@ -1,6 +1,6 @@
-// The few tilings among which a layer's default is chosen. Each list is the one that loses least on
-// the fitted networks' layers of its kind: see "Defaults" in docs/performance.md. Short and long
-// are said of k, and narrow and wide of the side that is compiled in.
+// The few tilings among which a layer's default is chosen. Each list but the last is the one that
+// loses least on the fitted networks' layers of its kind: see "Defaults" in docs/performance.md.
+// Short and long are said of k, and narrow and wide of the side that is compiled in.
 
 #include "plan/warp_specialized/outline.hpp"
 
