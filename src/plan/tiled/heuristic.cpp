@@ -251,7 +251,7 @@ std::vector<TiledTuning> Tiled::Space() const {
   std::multimap<double, TiledTuning> by_cost;
   const auto add_variants = [&](TiledTuning tuning) {
     if (WhyInvalid(tuning)) return;
-    // Where k counts pixels, those loads form a chain that takes tens of seconds to compile.
+    // Where k counts pixels, the loads form a chain, and a long one is very slow to compile.
     if (task_.SumsPixels() && HasManyCheckedLoads(tuning)) return;
     const auto [a, b] = MakeTiling(tuning, part).operands;
     const int most_stages = a.is_async || b.is_async ? 4 : 2;

@@ -58,8 +58,9 @@ Outlines WarpSpecializedStrategy::OutlinesFor(std::int64_t m, std::int64_t n) co
   const bool has_copies = task_.repack != Repack::None;
   if (task_.convolution() == nullptr)
     return sizes[Batch].Is(1) ? OutlinesForGemm(n, BytesOfK()) : OutlinesForBatchedGemm();
-  const bool has_one_width_of_store = task_.SumsPixels() || !IsTransposed() || HidesNarrowStores();
-  if (n >= 256 && has_one_width_of_store && IsWidelyDilated(*task_.convolution()))
+  if (!task_.SumsPixels() && IsTransposed() && !HidesNarrowStores())
+    return OutlinesForChannelsFirst(n, CanHaveHalo());
+  if (n >= 256 && IsWidelyDilated(*task_.convolution()))
     return OutlinesForDilated(task_.SumsPixels());
   if (task_.SumsPixels()) {
     const Outlines outlines = OutlinesForWeights(sizes[Batch].number * m * n);
@@ -69,8 +70,7 @@ Outlines WarpSpecializedStrategy::OutlinesFor(std::int64_t m, std::int64_t n) co
     // With the channels first, images that TMA cannot read need other kernels.
     return AtMost(IsChannelsLast(task_.convolution()->x) ? 7 : 3, outlines);
   }
-  if (IsTransposed() && HidesNarrowStores()) return OutlinesForLongChannelsFirst(n);
-  if (IsTransposed()) return OutlinesForChannelsFirst(n, CanHaveHalo());
+  if (IsTransposed()) return OutlinesForLongChannelsFirst(n);
   const Outlines outlines = OutlinesForChannelsLast(n, BytesOfK());
   if (has_copies) return AtMost(4, outlines);
   return AtMost(task_.decomposition.has_gaps ? 6 : 7, outlines);
